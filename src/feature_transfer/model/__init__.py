@@ -1,0 +1,1 @@
+"""Problems, generators, representations and the predictor."""

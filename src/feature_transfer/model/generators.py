@@ -1,0 +1,73 @@
+"""Synthetic covariances Σ and ground-truth features B⋆, in NumPy."""
+
+import numpy as np
+
+from feature_transfer.errors import InputError
+from feature_transfer.model.draws import stream
+
+
+def wishart_covariance(
+    p: int, m: int | None = None, jitter: float = 0.005, seed: int = 0
+) -> np.ndarray:
+    """Σ = WWᵀ/m + jitter·I with W standard normal, p×m. Its approximate rank is m (default p).
+
+    With one seed, a larger m adds columns to W and keeps the others.
+    """
+    m = p if m is None else m
+    _require(p >= 1 and m >= 1, "p and m must be at least 1")
+    _require(jitter >= 0, "jitter must be at least 0")
+    generator = stream(seed, "wishart")
+    covariance = jitter * np.eye(p)
+    block = max(p, 1024)
+    for start in range(0, m, block):
+        columns = generator.standard_normal((min(block, m - start), p)) / np.sqrt(m)
+        covariance += columns.T @ columns
+    return covariance
+
+
+def ar_covariance(p: int, rho: float = 0.5) -> np.ndarray:
+    """Σᵢⱼ = ρ^|i − j|."""
+    _require(p >= 1, "p must be at least 1")
+    _require(abs(rho) < 1, "rho must lie strictly between -1 and 1")
+    index = np.arange(p)
+    return (float(rho) ** index)[np.abs(index[:, None] - index)]
+
+
+def power_law_covariance(p: int, decay: float = 1.0) -> np.ndarray:
+    """Diagonal Σ with entries proportional to i^(−decay), scaled to mean 1."""
+    _require(p >= 1, "p must be at least 1")
+    _require(decay >= 0, "decay must be at least 0")
+    values = np.arange(1.0, p + 1) ** -decay
+    return np.diag(values / values.mean())
+
+
+def identity_covariance(p: int) -> np.ndarray:
+    """Σ = I."""
+    return power_law_covariance(p, 0.0)
+
+
+def ar_features(p: int, q: int, rho: float = 0.5, seed: int = 0) -> np.ndarray:
+    """B⋆ (p×q) with independent N(0, AR(ρ)) columns. ρ = 0 gives independent entries.
+
+    With one seed, a larger q adds columns and keeps the others.
+    """
+    _require(p >= 1 and q >= 1, "p and q must be at least 1")
+    _require(abs(rho) < 1, "rho must lie strictly between -1 and 1")
+    features = stream(seed, "features").standard_normal((q, p)).T.copy()
+    for i in range(1, p):  # the AR recursion applies the covariance's Cholesky factor
+        features[i] = rho * features[i - 1] + np.sqrt(1 - rho**2) * features[i]
+    return features
+
+
+def task_covariance_for_snr(
+    features: np.ndarray, snr: float, noise_variance: float = 1.0
+) -> np.ndarray:
+    """Σ_α = q𝔠I with 𝔠 = SNR²σ²/‖B⋆‖²_F, so that E‖β⋆‖² = SNR²σ²."""
+    q, energy = np.shape(features)[1], float(np.square(features).sum())
+    _require(energy > 0, "the features are all zero, so no task has the wanted SNR")
+    return q * snr**2 * noise_variance / energy * np.eye(q)
+
+
+def _require(condition: bool, message: str) -> None:
+    if not condition:
+        raise InputError(message)

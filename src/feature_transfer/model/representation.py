@@ -1,0 +1,102 @@
+"""A representation (B̂, λ) and the kernel K = Γ⁻¹ that it defines (Eq. 6)."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from feature_transfer.errors import InputError
+from feature_transfer.model.inputs import as_nonnegative, as_numpy, as_tensor, check_choice
+from feature_transfer.model.linalg import gram_eigh
+from feature_transfer.model.problem import Whitened
+
+PENALTIES = ("printed", "exact")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """The whitened kernel A = RᵀKR = diag(diagonal) + LLᵀ, with L = `factor` (h×k).
+
+    The diagonal is None under strong featurization, where A has the rank of L.
+    """
+
+    diagonal: Tensor | None
+    factor: Tensor
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Representation:
+    """Features B̂ (p×k) and the weights λ, λ_α, λ_β of loss (2).
+
+    With d² an eigenvalue of B̂B̂ᵀ and u = d²λ/λ_α, the penalty Γ has the eigenvalue
+    λ_β + λ(u + 4)/(u + 2)² as `printed` in Eq. 6, and λ_β + λ/(u + 1) in its `exact` form, which
+    is the one that minimises loss (2). With `lam=math.inf`, the strong featurization of
+    Remark 2.3, the two agree and β̂ lies in the span of B̂.
+    """
+
+    features: np.ndarray
+    lam: float = 1.0
+    lam_alpha: float = 1.0
+    lam_beta: float = 0.0
+    penalty: str = "printed"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "features", as_numpy(as_tensor(self.features, "features")))
+        for name in ("lam", "lam_alpha", "lam_beta"):
+            if name != "lam" or self.lam != math.inf:
+                object.__setattr__(self, name, as_nonnegative(getattr(self, name), name))
+        check_choice(self.penalty, "penalty", PENALTIES)
+        if self.lam_alpha == 0 or self.lam + self.lam_beta == 0:
+            raise InputError("lam_alpha must be positive, and so must lam or lam_beta")
+
+    @property
+    def floor(self) -> float:
+        """K's eigenvalue outside the span of B̂."""
+        return 1 / (self.lam + self.lam_beta)
+
+    def kernel_factor(self, p: int, device: torch.device) -> Tensor:
+        """E (p×rank B̂) with K = floor·I + EEᵀ."""
+        if len(self.features) != p:
+            raise InputError(
+                f"the representation's features have {len(self.features)} rows, but p is {p}"
+            )
+        squares, vectors = gram_eigh(torch.tensor(self.features, device=device))
+        if self.lam == math.inf:
+            return vectors * (squares / (self.lam_alpha + self.lam_beta * squares)).sqrt()
+        excess = kernel_excess(squares, self.lam, self.lam_alpha, self.lam_beta, self.penalty)
+        return vectors * excess.sqrt()
+
+    def kernel(self, space: Whitened) -> Kernel:
+        factor = self.kernel_factor(len(space.basis), space.eta.device)
+        if self.floor:
+            return Kernel(self.floor * space.eta, space.whiten(factor))
+        values, vectors = gram_eigh(space.whiten(factor))  # a singular Σ can lower the rank
+        return Kernel(None, vectors * values.sqrt())
+
+    def __repr__(self) -> str:
+        return (
+            f"Representation(features of shape {self.features.shape}, lam={self.lam:g}, "
+            f"lam_alpha={self.lam_alpha:g}, lam_beta={self.lam_beta:g}, penalty={self.penalty!r})"
+        )
+
+
+def kernel_excess(squares: Tensor, lam: Any, lam_alpha: Any, lam_beta: Any, penalty: str) -> Tensor:
+    """1/r(d²) − 1/r(0) for the eigenvalues d² of B̂B̂ᵀ, written without a subtraction."""
+    u = squares * lam / lam_alpha
+    if penalty == "printed":
+        kept, removed = (u + 4) / (u + 2) ** 2, u * (u + 3) / (u + 2) ** 2
+    else:
+        kept, removed = 1 / (u + 1), u / (u + 1)
+    return lam * removed / ((lam_beta + lam * kept) * (lam_beta + lam))
+
+
+def from_excess(vectors: Tensor, excess: Tensor, penalty: str) -> Representation:
+    """The representation with λ = λ_α = 1 and λ_β = 0 whose kernel is I + Q·diag(excess)·Qᵀ."""
+    squares = excess
+    if penalty == "printed":  # the positive root of d⁴ + (3 − e)d² − 4e = 0
+        root = ((excess + 1) * (excess + 9)).sqrt()
+        squares = excess / 2 * (1 + (excess + 10) / (root + 3))
+    return Representation(as_numpy(vectors * squares.sqrt()), penalty=penalty)

@@ -1,0 +1,1 @@
+"""The fixed point and the asymptotic risk formulas."""

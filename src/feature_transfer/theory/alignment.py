@@ -1,0 +1,47 @@
+"""How the eigenvectors of B̂B̂ᵀ line up with those of B⋆B⋆ᵀ and of Σ (§5.2)."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from feature_transfer.model.inputs import as_numpy
+from feature_transfer.model.linalg import gram_eigh, ties
+from feature_transfer.model.problem import Problem
+from feature_transfer.model.representation import Representation
+
+
+def alignment(
+    problem: Problem, representation: Representation, device: str
+) -> dict[str, np.ndarray]:
+    """|q̂ᵢᵀq⋆ⱼ| and |q̂ᵢᵀuⱼ| as p×p matrices, and the three spectra, all in falling order.
+
+    Eigenvectors that share an eigenvalue are arbitrary, so the entries of such rows and columns
+    are the root mean square over the tie, which is not.
+    """
+    space = problem.whitened(device=device)
+    learnt = _completed(*gram_eigh(space.eta.new_tensor(representation.features)))
+    truth = _completed(*gram_eigh(space.eta.new_tensor(problem.features)))
+    covariates = _completed(space.eta, space.basis)
+    arrays = {
+        "eigenvalues": learnt[0],
+        "feature_eigenvalues": truth[0],
+        "covariance_eigenvalues": covariates[0],
+        "with_features": _overlap(learnt, truth),
+        "with_covariance": _overlap(learnt, covariates),
+    }
+    return {name: as_numpy(array) for name, array in arrays.items()}
+
+
+def _completed(values: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
+    """With the zero eigenvalues and a basis of their eigenspace."""
+    rest = torch.linalg.qr(vectors, mode="complete").Q[:, len(values) :]
+    return torch.cat([values, values.new_zeros(rest.shape[1])]), torch.cat([vectors, rest], dim=1)
+
+
+def _overlap(rows: tuple[Tensor, Tensor], columns: tuple[Tensor, Tensor]) -> Tensor:
+    squares = (rows[1].T @ columns[1]) ** 2
+    for run in ties(rows[0]):
+        squares[run] = squares[run].mean(0)
+    for run in ties(columns[0]):
+        squares[:, run] = squares[:, run].mean(1, keepdim=True)
+    return squares.sqrt()
