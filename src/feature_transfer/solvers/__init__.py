@@ -1,0 +1,1 @@
+"""One file for each way to choose a representation, behind `dispatch.optimize`."""
