@@ -1,0 +1,1 @@
+"""Monte Carlo. It shares no formula with `theory`, so that each checks the other."""

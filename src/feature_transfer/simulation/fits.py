@@ -1,0 +1,94 @@
+"""The predictor's fit on a batch of whitened designs Z, for every leading number of rows.
+
+A fit is Rᵀβ̂ = AZᵀ(ZAZᵀ + λ₀I)⁺y. The leading block of one triangular factor serves every n.
+"""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+from torch.linalg import solve_triangular
+
+from feature_transfer.model.linalg import identity
+from feature_transfer.model.representation import Kernel
+
+#: Maps n and the labels of the first n rows, (batch, n, tasks), to Rᵀβ̂, (batch, h, tasks).
+Fit = Callable[[int, Tensor], Tensor]
+
+#: Past this spread of A's spectrum, ZAZᵀ loses too many digits, and QR is used on its factor.
+MAX_CHOLESKY_SPREAD = 1e9
+#: Rows in a block of ZAZᵀ. Only the blocks on and below the diagonal are computed.
+BLOCK = 256
+
+
+class Predictor:
+    """One kernel and ridge. A kernel without a diagonal may have one factor for each design."""
+
+    def __init__(self, kernel: Kernel, ridge: float) -> None:
+        self.diagonal, self.factor, self.ridge = kernel.diagonal, kernel.factor, ridge
+        h, k = self.factor.shape[-2:]
+        self.rank = h if self.diagonal is not None else min(h, k)
+        self.dense = None
+        floor, top = ridge / h, float((self.factor**2).sum(-2).max()) if k else 0.0
+        if self.diagonal is not None:
+            floor, top = floor + float(self.diagonal.min()), top + float(self.diagonal.max())
+            if 2 * k > h:
+                self.dense = self.factor @ self.factor.T + self.diagonal.diag()
+        self.by_cholesky = top < MAX_CHOLESKY_SPREAD * floor
+
+    def prepare(self, rows: Tensor, sizes: list[int]) -> Fit:
+        """Factorise once for the first n of `rows`, for each n in `sizes`."""
+        interpolated = [n for n in sizes if n <= self.rank or self.ridge]
+        route = self._cholesky if self.by_cholesky else self._qr
+        interpolate = route(rows[:, : max(interpolated)]) if interpolated else None
+
+        def fit(n: int, labels: Tensor) -> Tensor:
+            if interpolate and n in interpolated:
+                return interpolate(n, labels)
+            basis, triangle = torch.linalg.qr(rows[:, :n] @ self.factor)  # least squares
+            return self.factor @ solve_triangular(triangle, basis.mT @ labels, upper=True)
+
+        return fit
+
+    def _cholesky(self, rows: Tensor) -> Fit:
+        if self.dense is not None:
+            mapped = rows @ self.dense
+        else:
+            mapped = rows @ self.factor @ self.factor.mT
+            if self.diagonal is not None:
+                mapped.addcmul_(rows, self.diagonal)
+        count = rows.shape[1]
+        gram = rows.new_zeros(len(rows), count, count)
+        for start in range(0, count, BLOCK):
+            stop = start + BLOCK
+            gram[:, start:stop, :stop] = mapped[:, start:stop] @ rows[:, :stop].mT
+        gram.diagonal(dim1=1, dim2=2).add_(self.ridge)
+        lower, failed = torch.linalg.cholesky_ex(gram)
+        if failed.any():  # a design with n near h can be close to singular by itself
+            return self._qr(rows)
+
+        def fit(n: int, labels: Tensor) -> Tensor:
+            block = lower[:, :n, :n]
+            dual = solve_triangular(
+                block.mT, solve_triangular(block, labels, upper=False), upper=True
+            )
+            return (dual.mT @ mapped[:, :n]).mT
+
+        return fit
+
+    def _qr(self, rows: Tensor) -> Fit:
+        # With A = ΦΦᵀ and Φ = [L, √diagonal], the fit is Φ times a minimum-norm solution.
+        batch, count, h = rows.shape
+        k = self.factor.shape[-1]
+        lifted = [rows @ self.factor]
+        if self.diagonal is not None:
+            lifted.append(rows * self.diagonal.sqrt())
+        if self.ridge:
+            lifted.append(self.ridge**0.5 * identity(count, rows).expand(batch, -1, -1))
+        basis, triangle = torch.linalg.qr(torch.cat(lifted, dim=2).mT)
+        mapped = self.factor @ basis[:, :k]
+        if self.diagonal is not None:
+            mapped += self.diagonal.sqrt()[:, None] * basis[:, k : k + h]
+        return lambda n, labels: (
+            mapped[:, :, :n] @ solve_triangular(triangle[:, :n, :n].mT, labels, upper=False)
+        )

@@ -1,0 +1,1 @@
+"""Learning the task prior from upstream data: OLS, and the noise-aware prior."""
