@@ -1,0 +1,1 @@
+"""The papers' claims, each measured from the tidy tables against a fixed threshold."""

@@ -1,0 +1,220 @@
+"""An experiment: a problem, a sweep over its settings, predictors, and simulation sizes."""
+
+import itertools
+import math
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from feature_transfer.config.fields import (
+    MAX_POINTS,
+    Amount,
+    Correlation,
+    Count,
+    Dimension,
+    Numeric,
+    OneOrMore,
+    Real,
+    Settings,
+    check_key,
+)
+from feature_transfer.grouping import MIN_DESIGNS
+
+Predictor = Literal[
+    "rp", "oracle", "ofp", "eep", "spectrum", "relaxation", "pcr", "bayes", "projection"
+]
+Solver = Literal["auto", "adam"]
+
+
+class Point(Settings):
+    """Every setting that a sweep can vary."""
+
+    n: Annotated[Count, Field(le=10**9)] = 100
+    """Downstream sample size."""
+    p: Dimension = 200
+    """Number of covariates."""
+    q: Dimension = 50
+    """Columns of B⋆."""
+    snr: Amount | None = 10
+    """‖β⋆‖/σ in the root mean square, or ‖β⋆‖ itself without noise. null gives Σ_α = I."""
+    noise_variance: Amount = 1
+    """σ²."""
+    covariance: Literal["wishart", "ar", "power_law", "identity"] = "wishart"
+    """The kind of Σ."""
+    m: Annotated[Count, Field(le=10**7)] | None = None
+    """Columns of W in the Wishart Σ = WWᵀ/m + jitter·I. null is p."""
+    jitter: Amount = 0.005
+    """Added to the Wishart Σ's diagonal. With 0 and m < p, Σ is singular."""
+    covariance_rho: Correlation = 0.5
+    """ρ in the AR Σ, with entries ρ^|i − j|."""
+    decay: Amount = 1
+    """The power-law Σ is diagonal, proportional to i^(−decay), with mean 1."""
+    covariance_file: str | None = None
+    """Read Σ from this NPY, NPZ or CSV file instead. It sets p."""
+    features: Literal["ar", "identity"] = "ar"
+    """The kind of B⋆: independent N(0, AR(rho)) columns, or I, which sets q = p."""
+    rho: Correlation = 0.5
+    """ϱ of B⋆'s columns. 0 gives independent entries."""
+    feature_scale: Annotated[Amount, Field(gt=0)] = 1
+    """Multiplies B⋆."""
+    support: Dimension | None = None
+    """Keep only this many leading rows of B⋆, and set the rest to zero."""
+    features_file: str | None = None
+    """Read B⋆ from this NPY, NPZ or CSV file instead. It sets q."""
+    k: Dimension | None = None
+    """Width of B̂ for `eep` (null is full width), and the number of random projections."""
+    objective: Literal["average", "worst"] = "average"
+    """What the optimised predictors minimise over tasks."""
+    weights: tuple[Amount, Amount, Amount] = (1, 1, 1)
+    """The objective's weights on B, V_X and V_Xε."""
+    solver: Solver | None = None
+    """`adam` is Algorithm 1, for `ofp` and `eep`. null takes the study's solver."""
+    penalty: Literal["printed", "exact"] = "printed"
+    """Eq. 6 as printed, or the form that minimises loss (2)."""
+    ridge: Amount = 0
+    """λ₀ at which a representation is scored. Optimisation is always ridgeless."""
+    score: Literal["average", "worst", "task"] | None = None
+    """Which risk to report: `task` is one fixed draw of β⋆. null takes the objective."""
+    prior: Literal["known", "ols", "noise_aware"] = "known"
+    """Where the predictors' B⋆ comes from. Risk is always scored against the true one."""
+    n_pre: Annotated[Count, Field(le=10**9)] = 1000
+    """Upstream rows for each task, unless the prior is known."""
+    sigma_pre: Amount = 1
+    """Standard deviation of the upstream noise."""
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if not any(self.weights):
+            raise ValueError("weights: at least one must be positive")
+        return self
+
+
+class Range(Settings):
+    """Evenly spaced values, rounded for a whole-number setting."""
+
+    start: Real = Field(alias="from")
+    """The first value."""
+    stop: Real = Field(alias="to")
+    """The last value."""
+    points: Annotated[Count, Field(ge=2, le=MAX_POINTS)]
+    """How many."""
+    scale: Literal["linear", "log"] = "linear"
+    """Equal steps, or equal ratios."""
+
+    def values(self, whole: bool) -> list[float]:
+        steps = [i / (self.points - 1) for i in range(self.points)]
+        if self.scale == "linear":
+            values = [self.start + step * (self.stop - self.start) for step in steps]
+        elif min(self.start, self.stop) > 0:
+            values = [self.start * (self.stop / self.start) ** step for step in steps]
+        else:
+            raise ValueError("a log range needs positive ends")
+        return [round(value) if whole else float(f"{value:.12g}") for value in values]
+
+
+WHOLE = ("n", "p", "q", "m", "k", "support", "n_pre")
+
+
+def _sweep(sweep: Any) -> Any:
+    """Check the keys, and spell each range out."""
+    if not isinstance(sweep, dict):
+        return sweep
+    expanded = {}
+    for key, values in sweep.items():
+        check_key(key, Point)
+        if isinstance(values, dict):
+            values = Range.model_validate(values).values(key in WHOLE)
+        if not isinstance(values, list) or not values:
+            raise ValueError(f"{key} needs a non-empty list of values, or a range")
+        expanded[key] = values
+    return expanded
+
+
+Sweep = Annotated[
+    dict[str, list[Any]],
+    BeforeValidator(_sweep, json_schema_input_type=dict[str, list[Any] | Range]),
+]
+
+
+class Simulation(Settings):
+    designs: Annotated[int, Field(ge=MIN_DESIGNS, le=10**7), Numeric] = 100
+    """Draws of X at each point."""
+    tasks: Annotated[Count, Field(le=100_000)] = 30
+    """Draws of β⋆ for each design, when the score is the average."""
+    sweep: Sweep = {}
+    """Simulate at these values in place of the experiment's own. Theory is computed at both."""
+
+
+class Experiment(Point):
+    sweep: Sweep = {}
+    """Settings to vary, each with a list or a range. The first is the default x axis."""
+    together: bool = False
+    """Step through equally long sweeps side by side, in place of every combination."""
+    predictors: Annotated[list[Predictor], Field(min_length=1), OneOrMore] = ["rp", "ofp", "eep"]
+    """The predictors to compare."""
+    repeats: Annotated[Count, Field(le=10_000)] = 1
+    """Independent draws of Σ, B⋆ and all data."""
+    simulation: Simulation | None = None
+    """Monte Carlo sizes. null is theory only."""
+    record: Annotated[list[Literal["alignment", "selection"]], OneOrMore] = []
+    """Also keep B̂'s alignment with B⋆ and Σ, or Theorem 5.1's solution."""
+
+    @cached_property
+    def simulated(self) -> list[Point]:
+        return self._expand(self.sweep | self.simulation.sweep) if self.simulation else []
+
+    @cached_property
+    def points(self) -> list[Point]:
+        return list(dict.fromkeys(self._expand(self.sweep) + self.simulated))
+
+    @model_validator(mode="after")
+    def _every_point(self) -> Self:
+        if "sweep" in self.model_fields_set and not self.sweep:
+            raise ValueError("sweep is empty; give it a setting, or leave it out")
+        if self.simulation and (extra := self.simulation.sweep.keys() - self.sweep.keys()):
+            raise ValueError(f"simulation.sweep has {min(extra)}, which sweep does not vary")
+        for point in self.points:
+            if "projection" in self.predictors and (point.k is None or point.ridge):
+                raise ValueError("the predictor projection needs k, and takes no ridge")
+            if "projection" in self.predictors and (point.score or point.objective) == "worst":
+                raise ValueError("the predictor projection has no worst-case score")
+            if point.prior != "known" and point.n_pre <= point.p and not point.covariance_file:
+                raise ValueError(
+                    f"n_pre: OLS needs more upstream rows than features, but n_pre is "
+                    f"{point.n_pre} and p is {point.p}"
+                )
+        if "k" in self.sweep and not {"eep", "projection"} & {*self.predictors}:
+            raise ValueError("sweep: k affects only the predictors eep and projection")
+        return self
+
+    def _expand(self, sweep: dict[str, list[Any]]) -> list[Point]:
+        lengths = [len(values) for values in sweep.values()]
+        if self.together and len(set(lengths)) != 1:
+            raise ValueError("together needs sweeps of equal length")
+        count = self.repeats * (lengths[0] if self.together else math.prod(lengths))
+        if count > MAX_POINTS:
+            raise ValueError(
+                f"sweep and repeats give {count:,} points; the limit is {MAX_POINTS:,}"
+            )
+        base = {key: getattr(self, key) for key in Point.model_fields}
+        combine: Any = zip if self.together else itertools.product
+        points = []
+        for values in combine(*sweep.values()):
+            try:
+                points.append(Point.model_validate(base | dict(zip(sweep, values, strict=True))))
+            except ValidationError as error:
+                raise ValueError(f"sweep.{describe(error)[0]}") from None
+        return points
+
+
+def describe(error: ValidationError) -> list[str]:
+    """One line for each fault: the key, and the cause."""
+    lines = []
+    for fault in error.errors():
+        key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] not in ("value_error", "missing"):
+            cause += f" (got {fault['input']!r:.60})"
+        lines.append(f"{key}: {cause}" if key else cause)
+    return lines

@@ -1,0 +1,61 @@
+"""Writing files so that a half-written one never stands under its final name."""
+
+import json
+import os
+import uuid
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+@contextmanager
+def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A temporary path, which replaces `path` once the block has finished."""
+    final = Path(path)
+    partial = final.with_name(f".{final.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(final)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: str, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, "utf-8")
+
+
+class Archive:
+    """An NPZ file that is written one array at a time, so that memory does not grow with it."""
+
+    def __init__(self, file: zipfile.ZipFile) -> None:
+        self._file = file
+
+    def __contains__(self, name: str) -> bool:
+        return f"{name}.npy" in self._file.NameToInfo
+
+    def add(self, name: str, array: Any) -> None:
+        array = np.asarray(array)
+        if array.dtype.kind == "f" and np.isnan(array).any():
+            raise ArithmeticError(f"the result {name} holds NaN")
+        with self._file.open(f"{name}.npy", "w", force_zip64=True) as member:
+            np.save(member, array, allow_pickle=False)
+
+    def add_json(self, name: str, value: Any) -> None:
+        self.add(name, json.dumps(value).encode())
+
+
+@contextmanager
+def write_archive(path: str | os.PathLike[str]) -> Iterator[Archive]:
+    with atomic(path) as partial, zipfile.ZipFile(partial, "w") as file:
+        yield Archive(file)
+
+
+def read_json(archive: Any, name: str) -> Any:
+    return json.loads(archive[name].item())

@@ -1,0 +1,20 @@
+"""Self-contained HTML pages of tables, for the report."""
+
+from html import escape
+
+import pandas as pd
+
+STYLE = """
+body { font: 15px/1.4 sans-serif; margin: 2em auto; max-width: 75em; padding: 0 1em; }
+table { border-collapse: collapse; }
+th, td { border-bottom: 1px solid #ccc; padding: 0.3em 0.8em; text-align: left; vertical-align: top; }
+"""
+
+
+def page(title: str, sections: dict[str, pd.DataFrame]) -> str:
+    body = "".join(
+        f"<h2>{escape(heading)}</h2>{table.to_html(index=False, border=0)}"
+        for heading, table in sections.items()
+    )
+    head = f'<meta charset="utf-8"><title>{escape(title)}</title><style>{STYLE}</style>'
+    return f'<!doctype html><html lang="en"><head>{head}</head><body><h1>{escape(title)}</h1>{body}</body></html>'

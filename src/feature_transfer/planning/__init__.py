@@ -1,0 +1,1 @@
+"""From a study to its jobs: settings, files and resources. It needs only pydantic."""

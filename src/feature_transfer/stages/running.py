@@ -1,0 +1,82 @@
+"""What all stages share: the log, progress, clear failures and the record of versions."""
+
+import logging
+import platform
+import sys
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from feature_transfer.errors import InputError
+from feature_transfer.model.draws import child_seed
+
+Json = dict[str, Any]
+Inputs = Mapping[str, list[str]]
+Outputs = Mapping[str, str]
+
+log = logging.getLogger("feature_transfer")
+
+
+def run(
+    stage: Callable[[Json, Inputs, Outputs], None],
+    settings: Json,
+    inputs: Any,
+    outputs: Any,
+    log_file: str,
+) -> None:
+    """Run a stage. Progress and errors go to the terminal too; the log has the details."""
+    outputs = dict(outputs.items())
+    terminal = logging.StreamHandler()
+    terminal.setLevel(logging.INFO)
+    terminal.setFormatter(logging.Formatter(f"{Path(log_file).parent.name}: %(message)s"))
+    log.handlers = [terminal, logging.FileHandler(log_file, "w", "utf-8")]
+    log.setLevel(logging.DEBUG)
+    log.propagate = False
+    start = time.perf_counter()
+    stamp = outputs.pop("stamp", None)
+    for stale in Path(stamp).parent.iterdir() if stamp else ():
+        stale.unlink()
+    for path in map(Path, outputs.values()):
+        for abandoned in path.parent.glob(f".{path.name}.*.partial"):
+            abandoned.unlink()
+    try:
+        stage(settings, {role: list(paths) for role, paths in inputs.items()}, outputs)
+    except InputError as error:
+        log.error("%s", error)
+        sys.exit(1)
+    except Exception:
+        log.exception("the job failed")
+        sys.exit(1)
+    if stamp:
+        Path(stamp).touch()
+    log.debug("computed in %.2f s", time.perf_counter() - start)
+
+
+class Progress:
+    """Counts finished work, and reports every ten seconds."""
+
+    def __init__(self, total: int, unit: str) -> None:
+        self.total, self.unit, self.done = total, unit, 0
+        self.reported = time.monotonic()
+
+    def __call__(self, amount: int = 1) -> None:
+        self.done += amount
+        if time.monotonic() - self.reported > 10:
+            self.reported = time.monotonic()
+            log.info("%d of %d %s", self.done, self.total, self.unit)
+
+
+def seed_of(spec: Json) -> int:
+    """The master seed of one repeat."""
+    return child_seed(spec["seed"], "repeat", spec["repeat"])
+
+
+def environment(device: str = "cpu") -> dict[str, str]:
+    """The versions that this job has loaded, and its hardware."""
+    names = ("feature_transfer", "numpy", "torch", "pandas", "sklearn")
+    versions = {name: str(sys.modules[name].__version__) for name in names if name in sys.modules}
+    hardware = f"cpu ({platform.machine()})"
+    if device == "cuda":
+        hardware = f"cuda ({sys.modules['torch'].cuda.get_device_name()})"
+    return {"python": platform.python_version(), **versions, "device": hardware}

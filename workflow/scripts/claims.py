@@ -1,0 +1,4 @@
+from feature_transfer.stages.claims import claims
+from feature_transfer.stages.running import run
+
+run(claims, snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])

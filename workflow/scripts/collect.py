@@ -1,0 +1,4 @@
+from feature_transfer.stages.collect import collect
+from feature_transfer.stages.running import run
+
+run(collect, snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])

@@ -1,0 +1,4 @@
+from feature_transfer.stages.generate import generate
+from feature_transfer.stages.running import run
+
+run(generate, snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])
