@@ -120,15 +120,15 @@ experiments:
       designs: 40
       sweep:
         k: [3, 15, 30, 42, 81, 120, 180, 240]
-  decaying_projections: {<<: *projections, covariance: power_law}
+  decaying_projections: {<<: *projections, covariance: power_law, snr: 3}
 
 figures:
   figure_1:
     experiments: [{experiment: oracle, x: p/n, xscale: log, ymax: 1000}]
     transpose: true
     caption: >-
-      RP against the oracle B̂ = B⋆ with λ = λ_α = 1 and λ_β = 0, for one task. Both diverge at
-      n = p. The oracle's variance peaks again at n = q.
+      RP against the oracle B̂ = B⋆ with λ = λ_α = 1 and λ_β = 0, for one task. They coincide for
+      n > p, and diverge at n = p. The oracle's variance peaks again at n = q.
   figure_2:
     experiments: &sweeps
       - {experiment: samples, x: p/n, xscale: log, title: "p = 180, q = 90"}
@@ -203,7 +203,7 @@ figures:
   double_descent:
     experiments:
       - {experiment: isotropic_projections, x: k/n, ymax: 6, title: isotropic Σ}
-      - {experiment: decaying_projections, x: k/n, ymax: 6, title: "eigenvalues of Σ ∝ 1/i"}
+      - {experiment: decaying_projections, x: k/n, ymax: 14, title: "eigenvalues of Σ ∝ 1/i, SNR 3"}
     quantities: [[total, semiclassical_bias, noise_variance]]
     yscale: linear
     caption: >-

@@ -28,6 +28,10 @@ _MODULES = {
     "theory.asymptotics": ["asymptotic_risk"],
     "theory.projections": ["projection_risk"],
     "theory.selection": ["Selection", "spectrum_selection"],
+    "transfer.photographs": ["photographs"],
+    "transfer.pretrain": ["pretrain"],
+    "transfer.prior": ["Prior", "load"],
+    "transfer.regressor": ["TransferRegressor"],
     "upstream.estimate": ["estimate_problem"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -1,10 +1,11 @@
 """Writing files so that a half-written one never stands under its final name."""
 
+import csv
 import json
 import os
 import uuid
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,16 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
 def write_text(path: str, text: str) -> None:
     with atomic(path) as partial:
         partial.write_text(text, "utf-8")
+
+
+def write_table(path: str, columns: Mapping[str, Sequence[Any]]) -> None:
+    for name, values in columns.items():
+        if any(value != value for value in values):
+            raise ArithmeticError(f"the column {name} holds NaN")
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows(zip(*columns.values(), strict=True))
 
 
 class Archive:

@@ -7,7 +7,7 @@ import pandas as pd
 STYLE = """
 body { font: 15px/1.4 sans-serif; margin: 2em auto; max-width: 75em; padding: 0 1em; }
 table { border-collapse: collapse; }
-th, td { border-bottom: 1px solid #ccc; padding: 0.3em 0.8em; text-align: left; vertical-align: top; }
+th, td { border-bottom: 1px solid #ccc; padding: 0.3em 0.8em; text-align: left; }
 """
 
 
@@ -17,4 +17,5 @@ def page(title: str, sections: dict[str, pd.DataFrame]) -> str:
         for heading, table in sections.items()
     )
     head = f'<meta charset="utf-8"><title>{escape(title)}</title><style>{STYLE}</style>'
-    return f'<!doctype html><html lang="en"><head>{head}</head><body><h1>{escape(title)}</h1>{body}</body></html>'
+    body = f"<h1>{escape(title)}</h1>{body}"
+    return f'<!doctype html><html lang="en"><head>{head}</head><body>{body}</body></html>'

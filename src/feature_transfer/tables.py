@@ -16,8 +16,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from feature_transfer.files import atomic
-
 #: An eigenvalue of B̂B̂ᵀ counts as non-zero above this share of the largest.
 NONZERO = 1e-3
 
@@ -69,10 +67,3 @@ def read_results(tables: list[str]) -> dict[str, Results]:
         arrays = path.with_suffix(".npz")
         results[path.stem] = Results(table, np.load(arrays) if arrays.exists() else {})
     return results
-
-
-def write_table(table: pd.DataFrame, path: str) -> None:
-    if table.isna().any(axis=None):
-        raise ArithmeticError(f"NaN in the columns {list(table.columns[table.isna().any()])}")
-    with atomic(path) as partial:
-        table.to_csv(partial, index=False)

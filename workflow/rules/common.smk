@@ -12,14 +12,15 @@ if (ROOT / "src" / "feature_transfer").is_dir():
         filter(None, [str(ROOT / "src"), os.environ.get("PYTHONPATH")])
     )
 
-from feature_transfer.config.study import parse_study
+from feature_transfer.config.fields import validated
+from feature_transfer.config.study import Study
 from feature_transfer.errors import InputError
 from feature_transfer.planning.folders import folders_for
 from feature_transfer.planning.plan import Plan
 
 
 def make_plan():
-    study = parse_study(config)
+    study = validated(Study, config)
     files = [Path(file) for file in workflow.overwrite_configfiles or workflow.configfiles]
     return Plan(study, folders_for(study.name, files, ROOT / "config" / "config.yaml"), ROOT)
 

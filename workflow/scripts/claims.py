@@ -1,4 +1,3 @@
-from feature_transfer.stages.claims import claims
 from feature_transfer.stages.running import run
 
-run(claims, snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])
+run("claims", snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])

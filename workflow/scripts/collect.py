@@ -1,4 +1,3 @@
-from feature_transfer.stages.collect import collect
 from feature_transfer.stages.running import run
 
-run(collect, snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])
+run("collect", snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])

@@ -1,4 +1,3 @@
-from feature_transfer.stages.figure import figure
 from feature_transfer.stages.running import run
 
-run(figure, snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])
+run("figure", snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])

@@ -1,4 +1,3 @@
-from feature_transfer.stages.generate import generate
 from feature_transfer.stages.running import run
 
-run(generate, snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])
+run("generate", snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])

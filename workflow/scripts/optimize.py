@@ -1,4 +1,3 @@
-from feature_transfer.stages.optimize import optimize
 from feature_transfer.stages.running import run
 
-run(optimize, snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])
+run("optimize", snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])

@@ -1,4 +1,3 @@
-from feature_transfer.stages.overview import overview
 from feature_transfer.stages.running import run
 
-run(overview, snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])
+run("overview", snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])

@@ -1,4 +1,3 @@
 from feature_transfer.stages.running import run
-from feature_transfer.stages.transfer import transfer
 
-run(transfer, snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])
+run("transfer", snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])

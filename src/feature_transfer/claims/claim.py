@@ -44,7 +44,7 @@ def check(claims: Iterable[Claim], tables: Tables) -> pd.DataFrame:
                 "source": claim.source,
                 "claim": claim.text,
                 "measured": float(f"{value:.4g}") if known else "",
-                "threshold": f"{claim.side} {claim.strict:g} (approximately: {claim.loose:g})",
+                "threshold": f"{claim.side} {claim.strict:.7g} (approximately: {claim.loose:g})",
                 "verdict": claim.verdict(value) if known else "not measured",
             }
         )

@@ -18,6 +18,7 @@ from feature_transfer.config.fields import (
     Real,
     Settings,
     check_key,
+    describe,
 )
 from feature_transfer.grouping import MIN_DESIGNS
 
@@ -206,15 +207,3 @@ class Experiment(Point):
             except ValidationError as error:
                 raise ValueError(f"sweep.{describe(error)[0]}") from None
         return points
-
-
-def describe(error: ValidationError) -> list[str]:
-    """One line for each fault: the key, and the cause."""
-    lines = []
-    for fault in error.errors():
-        key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
-        cause = fault["msg"].removeprefix("Value error, ")
-        if fault["type"] not in ("value_error", "missing"):
-            cause += f" (got {fault['input']!r:.60})"
-        lines.append(f"{key}: {cause}" if key else cause)
-    return lines

@@ -2,9 +2,20 @@
 
 import difflib
 import re
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+
+from feature_transfer.errors import InputError
 
 
 class Settings(BaseModel):
@@ -29,6 +40,28 @@ def check_key(key: Any, model: type[BaseModel]) -> None:
         close = difflib.get_close_matches(str(key).lower(), known, n=1)
         hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"
         raise ValueError(f"unknown key {key!r}; {hint}")
+
+
+def describe(error: ValidationError) -> list[str]:
+    """One line for each fault: the key, and the cause."""
+    lines = []
+    for fault in error.errors():
+        key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] not in ("value_error", "missing"):
+            cause += f" (got {fault['input']!r:.60})"
+        lines.append(f"{key}: {cause}" if key else cause)
+    return lines
+
+
+Model = TypeVar("Model", bound=Settings)
+
+
+def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
+    try:
+        return model.model_validate(dict(values))
+    except ValidationError as error:
+        raise InputError("\n".join(describe(error))) from None
 
 
 def _number(value: Any) -> Any:

@@ -1,16 +1,14 @@
 """A whole config file."""
 
 import json
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from feature_transfer.config.dataset import Dataset
-from feature_transfer.config.experiment import WHOLE, Experiment, Point, Solver, describe
+from feature_transfer.config.experiment import WHOLE, Experiment, Point, Solver
 from feature_transfer.config.fields import Name, Numeric, Settings
 from feature_transfer.config.figure import Figure, Panel
-from feature_transfer.errors import InputError
 
 
 class Cluster(Settings):
@@ -104,13 +102,6 @@ class Study(Settings):
         }
         met, what = needs.get(figure.kind, (True, ""))
         return None if met else f"a figure of kind {figure.kind} needs {name} to have {what}"
-
-
-def parse_study(config: Mapping[str, Any]) -> Study:
-    try:
-        return Study.model_validate(dict(config))
-    except ValidationError as error:
-        raise InputError("\n".join(describe(error))) from None
 
 
 def schema() -> str:

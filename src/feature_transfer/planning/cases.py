@@ -24,7 +24,7 @@ class Case:
 
 
 def cases_of(study: Study, experiment: Experiment) -> tuple[dict[str, Case], list[Json]]:
-    """The cases by key, and the table's rows: for each point and predictor, which case serves it."""
+    """The cases by key, and a row for each point and predictor that names its case."""
     cases: dict[str, Case] = {}
     rows, simulated = [], set(experiment.simulated)
     for repeat in range(experiment.repeats):
@@ -55,8 +55,12 @@ def columns_of(point: Point, study: Study, experiment: Experiment) -> Json:
         "score": point.score or point.objective,
         "solver": point.solver or study.solver,
     }
-    unset = {key: "none" for key in ("snr", "covariance_file", "features_file") if key in values}
-    return values | words | {key: word for key, word in unset.items() if values[key] is None}
+    for key in values.keys() & {"snr", "covariance_file", "features_file"}:
+        if values[key] is None:
+            words[key] = "none"
+        elif key != "snr" and not Path(values[key]).is_absolute():
+            words[key] = f"./{values[key]}"  # never a number, nor a spreadsheet's formula
+    return values | words
 
 
 def _problem(point: Point, seed: int, repeat: int) -> Json:

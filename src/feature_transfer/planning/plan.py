@@ -21,7 +21,7 @@ from feature_transfer.planning.fingerprints import digest, file_digest, source_d
 from feature_transfer.planning.folders import Folders
 from feature_transfer.planning.resources import Cost, in_turn
 
-#: Above this many operations, a job is split: by repeat, then by problem, then by blocks of designs.
+#: Above this many operations, a job is split: by repeat, by problem, then by blocks of designs.
 JOB_OPERATIONS = 1e13
 MAX_JOBS = 50_000
 
@@ -39,7 +39,7 @@ class Job:
 
 class Plan:
     def __init__(self, study: Study, folders: Folders, workflow: Path) -> None:
-        """`workflow` is the folder of the Snakefile, whose scripts and environments count as code."""
+        """`workflow` is the Snakefile's folder, whose scripts and environments count as code."""
         self.study, self.folders, self.workflow = study, folders, workflow
         self.jobs: dict[str, dict[str, Job]] = defaultdict(dict)  #: by stage and key
         self.cache = f"{folders.results}/cache"

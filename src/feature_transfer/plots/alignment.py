@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.image import AxesImage
 
-from feature_transfer.plots.canvas import Canvas, log_values
+from feature_transfer.plots.canvas import Canvas
 from feature_transfer.plots.style import GREY, PREDICTORS, plain, value_label
 from feature_transfer.tables import NONZERO, Results
 
@@ -39,7 +39,8 @@ def draw(settings: dict[str, Any], results: dict[str, Results]) -> Canvas:
             right, "eigenvalue", index, shares, color=colour, marker=".", ms=2, linestyle=""
         )
         right.axhline(NONZERO, color=GREY, linewidth=0.6, linestyle=":")
-        log_values(right, shares, decades=5)
+        right.set_yscale("symlog", linthresh=1e-5, linscale=0.6)
+        right.set_ylim(-3e-6, 2)
         canvas.label(right, r"$i$", r"$\hat{d}_i^2/\hat{d}_1^2$", title)
         count = f"{(shares > NONZERO).sum()} above the dotted line"
         right.text(0.03, 0.17, count, transform=right.transAxes, fontsize=8, color=GREY)

@@ -85,17 +85,17 @@ def log_axis(axes: Axes, which: str) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def log_values(axes: Axes, values: Any, decades: float = 4.0) -> None:
+def log_values(axes: Axes, values: Any) -> None:
     """A log y axis for these values. If they reach 0, it turns linear below the smallest decade."""
     values = np.asarray(values, dtype=float)
     values = values[np.isfinite(values)]
     if not (values > 0).any():
         return
     top = values.max()
-    if values.min() > top * 1e-9:
+    if values.min() > top * 1e-6:
         log_axis(axes, "y")
         return
-    least = max(values[values > top * 1e-9].min(), top * 10**-decades)
+    least = max(values[values > top * 1e-9].min(), top * 1e-4)
     threshold = 10 ** np.floor(np.log10(least))
     axes.set_yscale("symlog", linthresh=threshold, linscale=0.6)
     axes.set_ylim(min(-0.3 * threshold, 1.3 * values.min()), 1.8 * top)

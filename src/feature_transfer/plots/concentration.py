@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from feature_transfer.plots.canvas import Canvas, key, log_axis
 from feature_transfer.plots.style import DASHES, GREY, PREDICTORS, plain, setting_label
@@ -34,5 +35,6 @@ def draw(settings: dict[str, Any], results: dict[str, Results]) -> Canvas:
         axes.margins(y=0.1)
         log_axis(axes, "x")
         log_axis(axes, "y")
-    canvas.legend([*predictor_keys(found.table), key("stated rate", linestyle=DASHES[2])])
+    shown = pd.concat(found.table for found in results.values())
+    canvas.legend([*predictor_keys(shown), key("stated rate", linestyle=DASHES[2])])
     return canvas

@@ -27,10 +27,11 @@ def draw(settings: dict[str, Any], results: dict[str, Results]) -> Canvas:
         label = f"$h_1$ = {row['h1']:g} ({'hard' if row['h1'] <= row['n'] else 'soft'})"
         style = {"color": colour, "linestyle": dashes, "drawstyle": "steps-mid", "label": label}
         index = np.arange(1, len(weight) + 1)
-        canvas.line(weights, f"h1={row['h1']:g}", index, weight / (weight.max() or 1), **style)
-    weights.legend()
+        canvas.line(weights, f"h1={row['h1']:g}", index, weight, **style)
+    weights.set_ylim(-0.05, 1.3)
+    weights.legend(ncols=3, loc="upper center", fontsize=7.5, handlelength=1.6, columnspacing=0.8)
     name = r"component $i$, by falling $\eta_i\theta_i$"
-    canvas.label(weights, name, r"weight $1/\hat{r}_i$, over the largest", "least-bias selection")
+    canvas.label(weights, name, r"share learnt, $1-x_i$", "least-bias selection")
 
     h1 = theorem["h1"]
     canvas.line(counts, "h1", h1, h1, color=GREY, linestyle=DASHES[2], label="$h_0=h_1$")
@@ -38,14 +39,14 @@ def draw(settings: dict[str, Any], results: dict[str, Results]) -> Canvas:
     canvas.label(counts, "$h_1$", "selected components $h_0$")
     canvas.line(bias, "theorem", h1, theorem["least_bias"], color=colour, label="Theorem 5.1")
     reached = found.rows(source="theory", quantity="bias").set_index("case")["value"]
-    style = {"color": colour, "marker": "D", "mfc": "white", "label": "bias of the solver's result"}
+    style = {"color": colour, "marker": "D", "mfc": "white", "label": "solver"}
     canvas.markers(
         bias, "solver", h1, reached.groupby("case").first()[theorem["case"]], 0.0, **style
     )
     canvas.label(bias, "$h_1$", r"least bias $\mathfrak{B}$")
     for axes in (counts, bias):
         axes.axvline(n, color=GREY, linewidth=0.6)
-        axes.text(n, 0.12, " $h_1=n$", transform=axes.get_xaxis_transform(), color=GREY)
+        axes.text(n, 0.93, " $h_1=n$", transform=axes.get_xaxis_transform(), color=GREY)
         axes.legend(loc="upper left")
 
     compared = results[second["experiment"]]

@@ -1,4 +1,4 @@
-"""The configurable figure: quantities against a swept setting. Lines are theory, markers simulation."""
+"""The configurable figure: quantities along a sweep. Lines are theory, markers simulation."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -39,6 +39,8 @@ def draw(settings: Json, results: dict[str, Results]) -> Canvas:
                 canvas, grid[i, j], results[panel["experiment"]], panel, names, options, styles
             )
     shown = pd.concat(results[panel["experiment"]].table for panel in panels)
+    if not any("total" in names for names in quantities):
+        shown = shown[shown["predictor"] != "bayes"]
     canvas.legend(predictor_keys(shown) + style_keys(styles) + simulation_key(shown, settings))
     return canvas
 

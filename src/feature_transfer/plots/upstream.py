@@ -1,4 +1,4 @@
-"""Appendix H: the sample complexity of OLS upstream, and what a plug-in estimate costs downstream."""
+"""Appendix H: the sample complexity of OLS upstream, and what plugging it in costs downstream."""
 
 from typing import Any
 
@@ -13,8 +13,8 @@ X = r"$n_\mathrm{pre}/p$"
 SHADES = ("#000000", "#777777", "#bbbbbb")
 #: For each prior: its name, the marker and fill of its true risk, and the dashes of its forecast.
 PRIORS = {
-    "ols": ("plug-in", "v", "white", DASHES[2]),
-    "noise_aware": ("noise-aware", "^", PREDICTORS["eep"].colour, DASHES[1]),
+    "ols": ("plug-in EEP", "v", "white", DASHES[2]),
+    "noise_aware": ("noise-aware EEP", "^", PREDICTORS["eep"].colour, DASHES[1]),
 }
 
 
@@ -49,7 +49,6 @@ def draw(settings: dict[str, Any], results: dict[str, Results]) -> Canvas:
         name = r"$\propto\sqrt{p/n_\mathrm{pre}}$"
         canvas.line(axes, "rate", curve.index, rate, color=GREY, linestyle=DASHES[2], label=name)
         canvas.label(axes, X, label, title)
-    canvas.axes[0, 0].legend(fontsize=7.5, loc="upper right", borderaxespad=0)
 
     green, blue = PREDICTORS["eep"].colour, PREDICTORS["rp"].colour
     for axes, noise in zip(canvas.axes[1], noises, strict=False):
@@ -73,9 +72,9 @@ def draw(settings: dict[str, Any], results: dict[str, Results]) -> Canvas:
             axes.set_visible(False)
     keys = [key("RP", blue), key(r"EEP, $B^\star$ known", green)]
     for name, marker, face, dashes in PRIORS.values():
-        keys.append(key(f"{name} EEP: true risk", green, marker=marker, mfc=face, linestyle=""))
-        keys.append(key(f"{name} EEP: its forecast", "black", linestyle=dashes, linewidth=1))
-    canvas.legend(keys, columns=3)
+        keys.append(key(f"{name}: true risk", green, marker=marker, mfc=face, linestyle=""))
+        keys.append(key(f"{name}: forecast", "black", linestyle=dashes, linewidth=1))
+    canvas.legend([*canvas.axes[0, 0].get_legend_handles_labels()[0], *keys], columns=4)
     return canvas
 
 

@@ -58,7 +58,7 @@ class Predictor:
             if self.diagonal is not None:
                 mapped.addcmul_(rows, self.diagonal)
         count = rows.shape[1]
-        gram = rows.new_zeros(len(rows), count, count)
+        gram = rows.new_empty(len(rows), count, count)
         for start in range(0, count, BLOCK):
             stop = start + BLOCK
             gram[:, start:stop, :stop] = mapped[:, start:stop] @ rows[:, :stop].mT

@@ -69,6 +69,7 @@ class Loss:
         self.request = request
         self.root = request.space.basis * request.space.eta.sqrt()
         self.frozen = None
+        self.b: Tensor | None = None  #: the last fixed point, from which the next solve starts
         if frozen is not None:  # B⋆ is decomposed once
             squares, vectors = torch.linalg.eigh(frozen @ frozen.T)
             self.frozen = squares.clamp(min=0), self.root.T @ vectors
@@ -87,7 +88,8 @@ class Loss:
         else:
             whitened = (self.frozen[1] * kernel_eigenvalue(self.frozen[0])) @ self.frozen[1].T
         t, vectors = torch.linalg.eigh(whitened)
-        b = differentiable_fixed_point(t, self.request.n)
+        b = differentiable_fixed_point(t, self.request.n, self.b)
+        self.b = b.detach()
         unlearnt = matrix_function(whitened, t, vectors, lambda t: 1 / (1 + b * t)) @ space.tasks
         if space.worst:
             bias = torch.linalg.eigvalsh(unlearnt.T @ unlearnt)[-1]

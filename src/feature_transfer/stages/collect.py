@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from feature_transfer.files import read_json, write_archive, write_text
+from feature_transfer.files import read_json, write_archive, write_table, write_text
 from feature_transfer.simulation.summary import summarise
 from feature_transfer.stages.running import Inputs, Json, Outputs
-from feature_transfer.tables import write_table
 
-Number = tuple[str, str, float, float]  #: source, quantity, value, error
+NUMBER = ("source", "quantity", "value", "error")
+Number = tuple[str, str, float, float]
 
 
 def collect(settings: Json, inputs: Inputs, outputs: Outputs) -> None:
@@ -47,12 +46,10 @@ def collect(settings: Json, inputs: Inputs, outputs: Outputs) -> None:
         simulated, result = point.pop("simulated"), results[point["case"]]
         point = {key: result["p"] if value is None else value for key, value in point.items()}
         point |= {key: result[key] for key in ("p", "q", "h", "status")}
-        for source, quantity, value, error in numbers[point["case"], point["n"]]:
-            if simulated or source != "simulation":
-                rows.append(
-                    point | dict(source=source, quantity=quantity, value=value, error=error)
-                )
-    write_table(pd.DataFrame(rows), outputs["table"])
+        for number in numbers[point["case"], point["n"]]:
+            if simulated or number[0] != "simulation":
+                rows.append(point | dict(zip(NUMBER, number, strict=True)))
+    write_table(outputs["table"], {name: [row[name] for row in rows] for name in rows[0]})
     distinct = [it for i, it in enumerate(environments) if it not in environments[:i]]
     record = {
         "name": Path(outputs["table"]).stem,

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import matplotlib
 
-from feature_transfer.files import atomic
+from feature_transfer.files import atomic, write_table
 from feature_transfer.plots.style import STYLE
 from feature_transfer.stages.running import Inputs, Json, Outputs
-from feature_transfer.tables import read_results, write_table
+from feature_transfer.tables import read_results
 
 
 def figure(settings: Json, inputs: Inputs, outputs: Outputs) -> None:
@@ -23,4 +23,4 @@ def figure(settings: Json, inputs: Inputs, outputs: Outputs) -> None:
         canvas.figure.set_layout_engine("none")  # the layout is settled, and slow to repeat
         with atomic(outputs["pdf"]) as partial:
             canvas.figure.savefig(partial, format="pdf", metadata={"CreationDate": None})
-    write_table(canvas.numbers(), outputs["csv"])
+    write_table(outputs["csv"], canvas.numbers().to_dict("list"))

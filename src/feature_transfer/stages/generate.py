@@ -43,8 +43,8 @@ def _features(spec: Json, p: int) -> np.ndarray:
         features = read_matrix(spec["path"], "features")
         if len(features) != p:
             raise InputError(
-                f"{spec['path']} has {len(features)} rows, but B⋆ needs one for each of the p = {p} "
-                "covariates. Set p, or transpose the matrix."
+                f"{spec['path']} has {len(features)} rows, but B⋆ needs one for each of the "
+                f"p = {p} covariates. Set p, or transpose the matrix."
             )
     elif spec["kind"] == "ar":
         features = generators.ar_features(p, spec["q"], spec["rho"], seed_of(spec))

@@ -128,7 +128,7 @@ class CaseRun:
             found = spectrum_selection(self.problem, n, self.device)
             values = {"h0": found.h0, "h1": found.h1, "least_bias": found.bias}
             self.rows += [(n, "theorem_5_1", name, value) for name, value in values.items()]
-            self._store(f"arrays/selection_{n}", 1 / found.penalties)
+            self._store(f"arrays/selection_{n}", found.learnt)
 
     def _add(self, source: str, **values: Any) -> None:
         """Each value is one number, or one for each n."""

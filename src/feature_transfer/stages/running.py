@@ -1,12 +1,16 @@
 """What all stages share: the log, progress, clear failures and the record of versions."""
 
+import gc
+import importlib
 import logging
+import os
 import platform
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from feature_transfer.errors import InputError
 from feature_transfer.model.draws import child_seed
@@ -18,39 +22,48 @@ Outputs = Mapping[str, str]
 log = logging.getLogger("feature_transfer")
 
 
-def run(
-    stage: Callable[[Json, Inputs, Outputs], None],
-    settings: Json,
-    inputs: Any,
-    outputs: Any,
-    log_file: str,
-) -> None:
-    """Run a stage. Progress and errors go to the terminal too; the log has the details."""
-    outputs = dict(outputs.items())
+def run(name: str, settings: Json, inputs: Any, outputs: Any, log_file: str) -> NoReturn:
+    """Run the stage of this name, and end the process.
+
+    Collecting garbage while torch loads, and unloading it, would add half a second to each job.
+    """
     terminal = logging.StreamHandler()
     terminal.setLevel(logging.INFO)
     terminal.setFormatter(logging.Formatter(f"{Path(log_file).parent.name}: %(message)s"))
     log.handlers = [terminal, logging.FileHandler(log_file, "w", "utf-8")]
     log.setLevel(logging.DEBUG)
     log.propagate = False
-    start = time.perf_counter()
+    status = 1
+    try:
+        gc.disable()
+        stage = getattr(importlib.import_module(f"feature_transfer.stages.{name}"), name)
+        gc.freeze()
+        gc.enable()
+        start = time.perf_counter()
+        with _claimed(dict(outputs.items())) as files:
+            stage(settings, {role: list(paths) for role, paths in inputs.items()}, files)
+        log.debug("computed in %.2f s", time.perf_counter() - start)
+        status = 0
+    except InputError as error:
+        log.error("%s", error)
+    except Exception:
+        log.exception("the job failed")
+    logging.shutdown()
+    os._exit(status)
+
+
+@contextmanager
+def _claimed(outputs: dict[str, str]) -> Iterator[Outputs]:
+    """Clear what earlier runs left of these files, and stamp them once all are written."""
     stamp = outputs.pop("stamp", None)
     for stale in Path(stamp).parent.iterdir() if stamp else ():
         stale.unlink()
     for path in map(Path, outputs.values()):
         for abandoned in path.parent.glob(f".{path.name}.*.partial"):
             abandoned.unlink()
-    try:
-        stage(settings, {role: list(paths) for role, paths in inputs.items()}, outputs)
-    except InputError as error:
-        log.error("%s", error)
-        sys.exit(1)
-    except Exception:
-        log.exception("the job failed")
-        sys.exit(1)
+    yield outputs
     if stamp:
         Path(stamp).touch()
-    log.debug("computed in %.2f s", time.perf_counter() - start)
 
 
 class Progress:

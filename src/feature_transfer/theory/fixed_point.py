@@ -8,7 +8,7 @@ from torch import Tensor
 
 
 def newton(
-    residual: Callable[[Tensor], tuple[Tensor, Tensor]], start: Tensor, tolerance: float = 1e-12
+    residual: Callable[[Tensor], tuple[Tensor, Tensor]], start: Tensor, tolerance: float
 ) -> tuple[Tensor, Tensor]:
     """Roots of increasing functions, elementwise, by Newton's method within a shrinking bracket.
 
@@ -30,7 +30,7 @@ def newton(
     raise ArithmeticError("the self-consistent equation has no root in floating point")
 
 
-def fixed_point(t: Tensor, n: Tensor, ridge: float = 0.0) -> Tensor:
+def fixed_point(t: Tensor, n: Tensor, ridge: float = 0.0, guess: Tensor | None = None) -> Tensor:
     """The b that solves n − Σᵢ btᵢ/(1 + btᵢ) = λ₀b, for each n.
 
     `t` holds positive eigenvalues. Without a ridge each n must be less than their number.
@@ -45,14 +45,15 @@ def fixed_point(t: Tensor, n: Tensor, ridge: float = 0.0) -> Tensor:
         value = torch.where(large, -x, learnt).sum(-1) + (large.sum(-1) - n)
         return value + ridge * b, (x * learnt).sum(-1) + ridge * b
 
-    typical = t.median() if len(t) else t.new_ones(())
-    start = (n / ((len(t) - n).clamp(min=1) * typical + ridge)).log()
-    log_b, step = newton(residual, start)
+    if guess is None:
+        typical = t.median() if len(t) else t.new_ones(())
+        guess = n / ((len(t) - n).clamp(min=1) * typical + ridge)
+    log_b, step = newton(residual, guess.log(), tolerance=1e-8)  # the last step squares the error
     return (log_b + step).exp()
 
 
-def differentiable_fixed_point(t: Tensor, n: int) -> Tensor:
+def differentiable_fixed_point(t: Tensor, n: int, guess: Tensor | None = None) -> Tensor:
     """The ridgeless b₀, with the implicit derivative of Eq. 83 for autograd."""
-    b = fixed_point(t.detach(), t.new_tensor(n))
+    b = fixed_point(t.detach(), t.new_tensor(n), guess=guess)
     x = 1 / (1 + b * t.detach())
     return b - (b * x**2 / (t.detach() * x**2).sum()) @ (t - t.detach())

@@ -25,6 +25,7 @@ class Selection:
     eigenvalues: np.ndarray  #: ηᵢ
     directions: np.ndarray  #: uᵢ, as columns
     penalties: np.ndarray  #: rᵢ of the least bias (Eqs. 21 and 22, with c = 1); ∞ is unselected
+    learnt: np.ndarray  #: the share of each direction that those penalties let the predictor learn
 
 
 def spectrum_selection(problem: Problem, n: int, device: str = "cpu") -> Selection:
@@ -38,6 +39,7 @@ def spectrum_selection(problem: Problem, n: int, device: str = "cpu") -> Selecti
     eta = space.eta[order]
     h0 = h1 = int(signal.count_nonzero())
     penalties, bias = torch.full_like(eta, torch.inf), 0.0
+    learnt = (signal > 0).to(eta)
     if h1 <= n:
         penalties[:h1] = 1
     else:
@@ -45,8 +47,9 @@ def spectrum_selection(problem: Problem, n: int, device: str = "cpu") -> Selecti
         h0 = int((signal[:h1] * sums >= torch.arange(1, h1 + 1).to(sums) - n).sum())
         level = (h0 - n) / sums[h0 - 1]
         penalties[:h0] = eta[:h0] / (signal[:h0] / level - 1).clamp(min=0)
+        learnt = (1 - level / signal).clamp(min=0)
         bias = float(signal[h0:].sum() + (h0 - n) * level)
-    arrays = map(as_numpy, (signal, eta, basis[:, order], penalties))
+    arrays = map(as_numpy, (signal, eta, basis[:, order], penalties, learnt))
     return Selection("hard" if h1 <= n else "soft", h0, h1, bias, n / (space.rank - n), *arrays)
 
 

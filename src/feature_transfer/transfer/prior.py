@@ -1,0 +1,123 @@
+"""What pretraining learns, and its file."""
+
+import os
+import zipfile
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+
+from feature_transfer.errors import InputError
+from feature_transfer.files import read_json, write_archive
+from feature_transfer.model.problem import Problem
+from feature_transfer.transfer.kernels import RIDGES, kernels
+
+FORMAT, VERSION = "feature-transfer prior", 1
+_NAMES = ("feature_names", "tasks", "skipped")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prior:
+    """A prior over new tasks. Its matrices refer to features of unit variance."""
+
+    feature_names: tuple[str, ...]  #: empty if the features had none
+    tasks: tuple[str, ...]
+    skipped: tuple[str, ...]  #: tasks with fewer than three labels, or with constant ones
+    scale: np.ndarray  #: each feature's standard deviation; a constant one has 0, and is not used
+    covariance: np.ndarray  #: Σ
+    task_prior: np.ndarray  #: the noise-aware P, with tr PΣ = 1
+    noise_shares: np.ndarray  #: of each task's label variance
+    label_variances: np.ndarray
+    mixtures: np.ndarray  #: each candidate kernel's shares of P, of P's diagonal and of I
+    ridges: np.ndarray  #: the candidates for λ₀
+    weights: np.ndarray  #: the probability of each kernel (rows) with each ridge (columns)
+
+    @classmethod
+    def isotropic(cls, scale: np.ndarray) -> "Prior":
+        """No knowledge of other tasks: ridge regression on standardised features."""
+        unit, half = np.eye(len(scale)), np.array([0.5])
+        weights = np.full((1, len(RIDGES)), 1 / len(RIDGES))
+        mixture = np.array([[0.0, 0.0, 1.0]])
+        return cls(
+            (),
+            (),
+            (),
+            scale,
+            unit,
+            unit / len(scale),
+            half,
+            2 * half,
+            mixture,
+            RIDGES.numpy(),
+            weights,
+        )
+
+    @property
+    def trust(self) -> float:
+        """The share of a new task's signal that is expected to follow P, from 0 to 1."""
+        return float(self.weights.sum(1) @ self.mixtures[:, 0])
+
+    @property
+    def inverse_scale(self) -> np.ndarray:
+        return np.divide(1, self.scale, out=np.zeros_like(self.scale), where=self.scale > 0)
+
+    @cached_property
+    def problem(self) -> Problem:
+        """Σ, σ² and a factor of P in the data's own units, for a task of average variance."""
+        noise = float(np.mean(self.noise_shares * self.label_variances))
+        signal = max(float(self.label_variances.mean()) - noise, 0.0)
+        factor = self.inverse_scale[:, None] * _factor(signal * self.task_prior)
+        return _problem(self.scale[:, None] * self.covariance * self.scale, factor, noise)
+
+    @cached_property
+    def standardised_problem(self) -> Problem:
+        """For features and labels of unit variance, with P trusted as far as left-out tasks allow."""
+        noise, mixture = float(self.noise_shares.mean()), self.weights.sum(1) @ self.mixtures
+        (kernel,) = kernels(*map(torch.tensor, (self.task_prior, self.covariance, mixture[None])))
+        return _problem(self.covariance, _factor((1 - noise) * kernel.numpy()), noise)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an NPZ file, without pickle, to exactly this path."""
+        with write_archive(path) as archive:
+            archive.add("format", FORMAT)
+            archive.add("version", VERSION)
+            for field in fields(self):
+                add = archive.add_json if field.name in _NAMES else archive.add
+                add(field.name, getattr(self, field.name))
+
+    def __repr__(self) -> str:
+        return f"Prior({len(self.scale)} features, {len(self.tasks)} tasks, trust {self.trust:.2f})"
+
+
+def load(path: str | os.PathLike[str]) -> Prior:
+    """Read a prior that `Prior.save` wrote."""
+    try:
+        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+            if "format" not in archive or str(archive["format"]) != FORMAT:
+                raise ValueError("it was not written by Prior.save")
+            if archive["version"] != VERSION:
+                raise ValueError(
+                    f"it has format version {archive['version']}, and this release reads version "
+                    f"{VERSION}. Upgrade feature-transfer."
+                )
+            values: dict[str, Any] = {
+                it.name: tuple(read_json(archive, it.name))
+                if it.name in _NAMES
+                else archive[it.name]
+                for it in fields(Prior)
+            }
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"cannot load a prior from {path}: {error}") from None
+    return Prior(**values)
+
+
+def _factor(matrix: np.ndarray) -> np.ndarray:
+    values, vectors = np.linalg.eigh(matrix)
+    return (vectors * np.sqrt(values.clip(0)))[:, ::-1]
+
+
+def _problem(covariance: np.ndarray, factor: np.ndarray, noise: float) -> Problem:
+    """Σ_α = qI, so that P is the product of the factor with its transpose."""
+    return Problem(covariance, factor, len(factor) * np.eye(len(factor)), noise)
