@@ -152,7 +152,7 @@ class Plan:
             estimates = [self._add("upstream", name, {"work": work}, inputs, cost)]
 
         device = {"device": self.study.device}
-        listed = {key: case.settings | {"sizes": case.sizes} for key, case in cases.items()}
+        listed: Json = {key: case.settings | {"sizes": case.sizes} for key, case in cases.items()}
         solvers = {
             methods.solver_module(it["predictor"], it["solve"]["solver"], it.get("k") is not None)
             for it in listed.values()
@@ -193,7 +193,7 @@ class Plan:
         ]
 
     def _figure(self, name: str, figure: Figure) -> None:
-        settings = figure.model_dump(mode="json") | {"reduced": self.study.reduced}
+        settings: Json = figure.model_dump(mode="json") | {"reduced": self.study.reduced}
         for panel in settings["experiments"]:
             experiment = self.study.experiments[panel["experiment"]]
             panel["swept"] = list(experiment.sweep)
@@ -209,7 +209,7 @@ class Plan:
 
     def _dataset(self, name: str) -> None:
         dataset = self.study.datasets[name]
-        settings = dataset.model_dump(mode="json") | {"seed": self.study.seed}
+        settings: Json = {"dataset": dataset.model_dump(mode="json"), "seed": self.study.seed}
         try:
             settings["digest"] = dataset.file and file_digest(Path(dataset.file))
         except InputError as error:
@@ -251,7 +251,8 @@ class Plan:
 def _parts(cases: dict[str, Case]) -> list[dict[str, Case]]:
     """Algorithm 1 gets a job for each point. The rest share one, unless that would be long."""
     parts: dict[str, dict[str, Case]] = defaultdict(dict)
-    fast, by_repeat = {}, defaultdict(float)
+    fast: dict[str, Case] = {}
+    by_repeat: dict[int, float] = defaultdict(float)
     for key, case in cases.items():
         if case.settings.get("solve", {}).get("solver") == "adam":
             parts[key][key] = case

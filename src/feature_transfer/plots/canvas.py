@@ -50,7 +50,7 @@ class Canvas:
 
     def markers(self, axes: Axes, series: str, x: Any, y: Any, error: Any, **style: Any) -> None:
         self.record(axes, series, x, y, error)
-        style = {"linestyle": "none", "marker": "o", "elinewidth": 0.7, "zorder": 3} | style
+        style = {"linestyle": "none", "marker": "o", "elinewidth": 0.7, "zorder": 3, **style}
         axes.errorbar(np.asarray(x), np.asarray(y), np.asarray(error), **style)
 
     def legend(self, handles: Iterable[Line2D], columns: int | None = None) -> None:

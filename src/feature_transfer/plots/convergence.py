@@ -16,7 +16,8 @@ POINTS = 600
 def draw(settings: dict[str, Any], results: dict[str, Results]) -> Canvas:
     """The optimum is the `auto` solver's value at the same point if it ran, or the lower bound."""
     canvas = Canvas(1, 2, row_height=2.5)
-    (values, gaps), styles = canvas.axes[0], {}
+    values, gaps = canvas.axes[0]
+    styles: dict[str, int] = {}
     for panel in settings["experiments"]:
         found = results[panel["experiment"]]
         same = ["predictor", "repeat", *(name for name in panel["swept"] if name != "solver")]

@@ -39,7 +39,7 @@ def draw(settings: dict[str, Any], results: dict[str, Results]) -> Canvas:
     for axes, (rows, label, title) in zip(canvas.axes[0], rates, strict=False):
         for i, noise in enumerate(noises):
             curve = over_repeats(rows[rows["sigma_pre"] == noise])
-            style = {"color": SHADES[i % 3], "linestyle": "-", "marker": "os^Dv"[i % 5]}
+            style: Any = {"color": SHADES[i % 3], "linestyle": "-", "marker": "os^Dv"[i % 5]}
             name = value_label("sigma_pre", noise)
             canvas.markers(
                 axes, f"sigma_pre={noise}", curve.index, *_pair(curve), label=name, **style

@@ -9,7 +9,7 @@ from feature_transfer.errors import InputError
 
 
 def read_matrix(path: str, name: str) -> np.ndarray:
-    """From NPY, from NPZ (its only array, or the one called `name`), or from a CSV of bare numbers."""
+    """From NPY, from NPZ (its only array, or the one called `name`), or from bare numbers."""
     try:
         if Path(path).suffix.lower() in (".npy", ".npz"):
             matrix = _from_numpy(path, name)
@@ -49,6 +49,6 @@ def _from_text(path: str) -> np.ndarray:
         return np.loadtxt(rows, delimiter=separator, quotechar='"', ndmin=2, comments=None)
     except ValueError as error:
         raise ValueError(
-            f"{error} A matrix file holds only numbers with decimal points, and no title, header or "
-            "row names."
+            f"{error} A matrix file holds only numbers with decimal points, and no title, header "
+            "or row names."
         ) from None

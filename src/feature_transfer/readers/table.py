@@ -143,7 +143,7 @@ def _from_text(column: pd.Series, decimal: str) -> pd.Series:
                 f"If that is its decimal mark, set decimal to {'.' if decimal == ',' else ','!r}."
             )
         raise InputError(
-            f"column {column.name!r} holds {cell!r:.60} in row {row}, which is not a number. {advice}"
+            f"column {column.name!r} holds {cell!r:.60} in row {row}, which is no number. {advice}"
         )
     return values
 

@@ -83,7 +83,8 @@ class Loss:
 
         if self.frozen is None:
             gram = features @ features.T
-            kernel = matrix_function(gram, *torch.linalg.eigh(gram), kernel_eigenvalue)
+            squares, vectors = torch.linalg.eigh(gram)
+            kernel = matrix_function(gram, squares, vectors, kernel_eigenvalue)
             whitened = self.root.T @ kernel @ self.root
         else:
             whitened = (self.frozen[1] * kernel_eigenvalue(self.frozen[0])) @ self.frozen[1].T

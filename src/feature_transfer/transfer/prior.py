@@ -73,7 +73,7 @@ class Prior:
 
     @cached_property
     def standardised_problem(self) -> Problem:
-        """For features and labels of unit variance, with P trusted as far as left-out tasks allow."""
+        """For features and labels of unit variance, with P trusted as far as `trust` says."""
         noise, mixture = float(self.noise_shares.mean()), self.weights.sum(1) @ self.mixtures
         (kernel,) = kernels(*map(torch.tensor, (self.task_prior, self.covariance, mixture[None])))
         return _problem(self.covariance, _factor((1 - noise) * kernel.numpy()), noise)

@@ -106,7 +106,7 @@ class Statistics:
     def label_variances(self) -> Tensor:
         if self.products:
             return self.products.centred().squares / (self.count - 1)
-        return self.labels.var(0) if len(self.labels) > 1 else torch.zeros_like(self.labels[0])
+        return self.labels.var(0)
 
     def scatter(self) -> Tensor:
         """XᵀX about the mean."""

@@ -1,7 +1,7 @@
 """One pass over a table: the statistics of each group of tasks that share their rows."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -30,6 +30,7 @@ class Summary:
     designs: list[Design]
     skipped: list[str]  #: the tasks that cannot be used
     shares_rows: bool  #: whether the same rows serve several tasks
+    rows: dict[str | None, int]  #: how many were read for each task, or for all under None
 
     @property
     def tasks(self) -> list[str]:
@@ -37,7 +38,7 @@ class Summary:
 
     def without(self, tasks: set[str]) -> "Summary":
         designs = [it.keeping([task not in tasks for task in it.tasks]) for it in self.designs]
-        return Summary([it for it in designs if it.tasks], self.skipped, self.shares_rows)
+        return replace(self, designs=[it for it in designs if it.tasks])
 
 
 def summarise(task_names: Sequence[str], chunks: Iterable[Chunk]) -> Summary:
@@ -66,9 +67,10 @@ def summarise(task_names: Sequence[str], chunks: Iterable[Chunk]) -> Summary:
             usable = (design.statistics.label_variances() > 0).tolist()
         skipped += [task for task, use in zip(design.tasks, usable, strict=True) if not use]
         designs += [design.keeping(usable)] * any(usable)
-    summary = Summary(designs, skipped, _share_rows(list(streams.values())))
-    if (rows := sum(stream.count for stream in streams.values())) < MIN_ROWS:
+    counts = {task: stream.count for task, stream in streams.items()}
+    if (rows := sum(counts.values())) < MIN_ROWS:
         raise InputError(f"too few rows: {rows} have a label, and pretraining needs {MIN_ROWS}")
+    summary = Summary(designs, skipped, _share_rows(list(streams.values())), counts)
     if len(summary.tasks) < 2:
         raise InputError(
             f"transfer needs at least two tasks, but has {listed(summary.tasks) or 'none'}"

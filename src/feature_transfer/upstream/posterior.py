@@ -4,6 +4,7 @@ One eigendecomposition for each design and kernel serves every task and every λ
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -21,23 +22,29 @@ class Regressions:
 
 @dataclass(frozen=True)
 class Posterior:
-    """With XKXᵀ = V·diag(values)·Vᵀ: `projected` is Vᵀy, and `gain` is VᵀXK."""
+    """With XKXᵀ = V·diag(values)·Vᵀ."""
 
     data: Regressions
     values: Tensor
-    projected: Tensor
-    gain: Tensor
+    projected: Tensor  #: Vᵀy
+    mapped: Tensor  #: XK
+    vectors: Tensor | None = None  #: V, unless it is I
 
     @classmethod
     def under(cls, kernel: Tensor, data: Regressions) -> "Posterior":
         mapped = data.rows @ kernel
         values, vectors = torch.linalg.eigh(mapped @ data.rows.mT)
-        return cls(data, values.clamp(min=0), vectors.mT @ data.labels, vectors.mT @ mapped)
+        return cls(data, values.clamp(min=0), vectors.mT @ data.labels, mapped, vectors)
 
     @classmethod
     def isotropic(cls, level: float, data: Regressions) -> "Posterior":
         """`under` for K = level·I, where each design's rows are orthogonal already."""
         return cls(data, level * (data.rows**2).sum(-1), data.labels, level * data.rows)
+
+    @cached_property
+    def gain(self) -> Tensor:
+        """VᵀXK."""
+        return self.mapped if self.vectors is None else self.vectors.mT @ self.mapped
 
     def evidence(self, ridges: Tensor) -> tuple[Tensor, Tensor]:
         """The log marginal likelihood at the best s², and that s². Both are (D, T, ridges)."""
