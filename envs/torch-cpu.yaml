@@ -5,3 +5,8 @@ dependencies:
   - numpy=2.5.4
   - pandas=3.0.6
   - pytorch-cpu=2.13.0
+  # For your own data
+  - pillow=12.3.0
+  - pyarrow-core=25.0.0
+  - pydantic=2.14.1
+  - scikit-learn=1.9.1

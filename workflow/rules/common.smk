@@ -1,6 +1,7 @@
 """Check the config, plan the jobs, and let rules look their jobs up."""
 
 import os
+import shlex
 import sys
 
 from snakemake.exceptions import WorkflowError
@@ -9,8 +10,12 @@ from snakemake.exceptions import WorkflowError
 if (ROOT / "src" / "feature_transfer").is_dir():
     sys.path.insert(0, str(ROOT / "src"))
     os.environ["PYTHONPATH"] = os.pathsep.join(
-        filter(None, [str(ROOT / "src"), os.environ.get("PYTHONPATH")])
+        filter(None, [str(ROOT / "src"), os.getenv("PYTHONPATH")])
     )
+
+# Snakemake puts the interpreter's path into shell commands unquoted, so a space would break it.
+if Path(sys.executable).exists():
+    sys.executable = shlex.quote(sys.executable)
 
 from feature_transfer.config.fields import validated
 from feature_transfer.config.study import Study
@@ -30,7 +35,7 @@ try:
 except InputError as error:
     sys.exit(f"The config cannot be used.\n{error}")
 
-CACHE, LOGS = PLAN.cache, f"{PLAN.folders.results}/logs"
+LOGS = f"{PLAN.folders.results}/logs"
 ON_GPU = PLAN.study.device == "cuda"
 
 if ON_GPU:
@@ -45,6 +50,14 @@ wildcard_constraints:
     key="[0-9a-f]{16}",
 
 
+def archive_of(stage):
+    return PLAN.archive(stage, "{experiment}", "{key}")
+
+
+def log_of(stage):
+    return f"{LOGS}/{{experiment}}/{stage}-{{key}}.log"
+
+
 def job_of(stage, wildcards):
     if wildcards.key not in PLAN.jobs[stage]:
         raise WorkflowError("The config or the code has changed since this job was planned.")
@@ -54,7 +67,7 @@ def job_of(stage, wildcards):
 def inputs_of(job):
     """A cached file's name says what it holds, so its time does not matter."""
     return {
-        role: [ancient(path) if path.startswith(CACHE) else path for path in paths]
+        role: [ancient(path) if path.startswith(PLAN.cache) else path for path in paths]
         for role, paths in job.inputs.items()
     }
 

@@ -1,9 +1,9 @@
 rule generate:
     """Draw or read Σ and B⋆."""
     output:
-        archive=CACHE + "/{experiment}/generate-{key}.npz",
+        archive=archive_of("generate"),
     log:
-        LOGS + "/{experiment}/generate-{key}.log",
+        log_of("generate"),
     localrule: light("generate")
     conda:
         environment("generate")

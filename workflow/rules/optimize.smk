@@ -3,9 +3,9 @@ rule optimize:
     input:
         unpack(inputs("optimize")),
     output:
-        archive=CACHE + "/{experiment}/optimize-{key}.npz",
+        archive=archive_of("optimize"),
     log:
-        LOGS + "/{experiment}/optimize-{key}.log",
+        log_of("optimize"),
     conda:
         environment("optimize")
     priority: 1

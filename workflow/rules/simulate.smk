@@ -3,9 +3,9 @@ rule simulate:
     input:
         unpack(inputs("simulate")),
     output:
-        archive=CACHE + "/{experiment}/simulate-{key}.npz",
+        archive=archive_of("simulate"),
     log:
-        LOGS + "/{experiment}/simulate-{key}.log",
+        log_of("simulate"),
     conda:
         environment("simulate")
     threads: cores("simulate")

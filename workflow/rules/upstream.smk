@@ -3,9 +3,9 @@ rule upstream:
     input:
         unpack(inputs("upstream")),
     output:
-        archive=CACHE + "/{experiment}/upstream-{key}.npz",
+        archive=archive_of("upstream"),
     log:
-        LOGS + "/{experiment}/upstream-{key}.log",
+        log_of("upstream"),
     localrule: light("upstream")
     conda:
         environment("upstream")

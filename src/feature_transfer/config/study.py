@@ -106,4 +106,4 @@ class Study(Settings):
 
 def schema() -> str:
     """The JSON schema of a config file, for editors."""
-    return json.dumps(Study.model_json_schema(), indent=2, ensure_ascii=False) + "\n"
+    return json.dumps(Study.model_json_schema(), indent=2, ensure_ascii=False)

@@ -77,7 +77,7 @@ class Plan:
         parents = {role: [job.key for job in jobs] for role, jobs in inputs.items()}
         key = digest([name, settings, parents, code])
         if outputs is None:
-            outputs = {"archive": f"{self.cache}/{name}/{stage}-{key}.npz"}
+            outputs = {"archive": self.archive(stage, name, key)}
         else:
             outputs = outputs | {"stamp": f"{self.folders.results}/stamps/{stage}-{name}/{key}"}
         files: dict[str, list[str]] = defaultdict(list)
@@ -93,6 +93,9 @@ class Plan:
                 f"experiments.{name}: the study has more than {MAX_JOBS:,} {stage} jobs"
             )
         return job
+
+    def archive(self, stage: str, experiment: str, key: str) -> str:
+        return f"{self.cache}/{experiment}/{stage}-{key}.npz"
 
     def environment(self, stage: str) -> Path:
         name = "plotting"

@@ -9,7 +9,7 @@ from feature_transfer.plots.style import DASHES, PREDICTORS
 from feature_transfer.tables import Results
 
 PANELS = {
-    "what to use": ("mean", "ridge", "transfer"),
+    "what to use": ("mean", "ridge", "control", "transfer"),
     "the paper's ridgeless predictors": ("rp", "ofp", "eep", "transfer"),
 }
 

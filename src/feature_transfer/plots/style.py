@@ -50,6 +50,7 @@ PREDICTORS = {
     "spectrum": Look("Spectrum only", "#CC79A7", "D"),
     "eep": Look("EEP", "#009E73", "^"),
     "projection": Look("Random projections", "#332288", "o"),
+    "control": Look("The default, without P", "#222222", "o"),
     "transfer": Look("Transfer ridge (default)", "#AA4499", "D"),
 }
 

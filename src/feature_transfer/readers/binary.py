@@ -45,7 +45,8 @@ def read_npz(path: Path, layout: Layout) -> Table:
         arrays = Roles.among([member.removesuffix(".npy") for member in members], layout)
         used = [*arrays.features, *arrays.targets, *([] if arrays.task is None else [arrays.task])]
         shapes = {members[i]: _header(archive.open(members[i]))[0] for i in used}
-    names, places = [], {}
+    names: list[str] = []
+    places = {}
     for i, (member, shape) in zip(used, shapes.items(), strict=True):
         name, rows = member.removesuffix(".npy"), shapes[members[arrays.targets[0]]][:1]
         if len(shape) not in (1, 2) or shape[:1] != rows:

@@ -59,13 +59,14 @@ def evaluate(
         for n in sizes:
             methods = {name: FewShot(prior, it, n) for name, it in TRANSFERS.items()}
             forecasts[n, fold] = {name: method.forecast() for name, method in methods.items()}
+            methods["control"] = FewShot(prior.untrusting(), "ridge", n)
             for i, pool in enumerate(pools):
                 chosen = np.array([it in new for it in pool.tasks]) & (
                     np.ptp(pool.labels, axis=0) > 0
                 )
                 if chosen.any():
                     rows = _splits(
-                        len(pool.labels), n, draws, dataset.split, stream(seed, "labels", i, n)
+                        len(pool.labels), n, draws, dataset.split, stream(seed, "labels", fold, i, n)
                     )
                     scores = _scores(prior, methods, pool.features, pool.labels[:, chosen], rows)
                     for j, place in enumerate(np.flatnonzero(chosen)):

@@ -14,7 +14,8 @@ from feature_transfer.solvers.dispatch import Solution, optimize
 from feature_transfer.theory.asymptotics import asymptotic_risk
 from feature_transfer.transfer.kernels import kernels
 from feature_transfer.transfer.prior import Prior
-from feature_transfer.upstream.posterior import Posterior, Regressions
+from feature_transfer.transfer.weighting import Weighted, distances
+from feature_transfer.upstream.posterior import Posterior
 
 PREDICTORS = ("ridge", "eep", "ofp", "rp")
 
@@ -39,17 +40,22 @@ class FewShot:
         """Coefficients (p×T) and intercepts (T) for the T columns of Y, in the data's units."""
         if self.n == 1:
             return np.zeros((X.shape[1], Y.shape[1])), Y[0].copy()
-        factors, spread = self.prior.inverse_scale, (Y - Y[0]).std(0)
-        # The first column of Q is constant, so the others span what centring leaves.
-        basis, rows = torch.linalg.qr(torch.tensor(np.c_[np.ones(self.n), (X - X[0]) * factors]))
-        basis, rows = basis[:, 1:], rows[1:, 1:]
-        labels = torch.tensor((Y - Y.mean(0)) / np.where(spread > 0, spread, np.inf))
+        prior, spread = self.prior, (Y - Y[0]).std(0)
+        rows = torch.tensor((X - prior.centre) * prior.inverse_scale)
+        labels = torch.tensor((Y - Y[0]) / np.where(spread > 0, spread, np.inf))
+        variances = rows.new_ones(self.n)
+        if self.predictor == "ridge" and prior.noise_exponent:
+            variances = distances(rows, prior.whitener) ** prior.noise_exponent
+        weighted = Weighted.of(rows, labels, variances)
         if self.predictor == "ridge":
-            standardised = _averaged_ridge(self.prior, basis, rows, labels).numpy()
+            standardised = _averaged_ridge(prior, weighted).numpy()
         else:
-            standardised = fit_coefficients(self.solution.representation, rows, basis.T @ labels)
-        coefficients = factors[:, None] * standardised * spread
-        return coefficients, Y.mean(0) - X.mean(0) @ coefficients
+            data = weighted.data
+            standardised = fit_coefficients(
+                self.solution.representation, data.rows[0], data.labels[0]
+            )
+        coefficients = prior.inverse_scale[:, None] * standardised * spread
+        return coefficients, np.average(Y - X @ coefficients, 0, weighted.weights.numpy())
 
     def forecast(self) -> float:
         """The squared error on new rows that Theorem 3.3 expects, over the labels' variance."""
@@ -62,24 +68,19 @@ class FewShot:
         return (risk.total + problem.noise_variance) * (1 + 1 / self.n)
 
 
-def _averaged_ridge(prior: Prior, basis: Tensor, rows: Tensor, labels: Tensor) -> Tensor:
-    """KXᵀ(XKXᵀ + λ₀I)⁻¹y for X = basis·rows, averaged over the prior's candidates K and λ₀.
+def _averaged_ridge(prior: Prior, weighted: Weighted) -> Tensor:
+    """KXᵀ(XKXᵀ + λ₀I)⁻¹y averaged over the prior's candidates K and λ₀.
 
-    The marginal likelihood is the best judge of them if the noise is Gaussian, but picks far too
-    small a ridge if some rows are much noisier than others. Leave-one-out error is robust but
-    erratic near n = p. Each gets half of the weight.
+    The marginal likelihood is the best judge of them where the noise is as modelled, but can pick
+    far too small a ridge where it is not. Leave-one-out error is robust, but erratic near n = p.
+    Each gets half of the weight.
     """
-    inside, n = basis.T @ labels, len(labels)
-    outside = labels - basis @ inside
-    data = Regressions(
-        rows[None], inside[None], (outside**2).sum(0)[None], rows.new_tensor([n - 1])
-    )
     ridges, odds = torch.tensor(prior.ridges), torch.tensor(prior.weights).log()
     candidates = kernels(*map(torch.tensor, (prior.task_prior, prior.covariance, prior.mixtures)))
-    posteriors = [Posterior.under(kernel, data) for kernel in candidates]
+    posteriors = [Posterior.under(kernel, weighted.data) for kernel in candidates]
     evidence = torch.stack([it.evidence(ridges)[0][0] for it in posteriors], dim=1)
-    errors = torch.stack([_left_out(it, basis, outside, ridges) for it in posteriors], dim=1)
-    left_out = -(n - 1) / 2 * errors.clamp(min=1e-300).log()
+    errors = torch.stack([_left_out(it, weighted, ridges) for it in posteriors], dim=1)
+    left_out = -weighted.data.freedom / 2 * errors.clamp(min=1e-300).log()
     vetoed = left_out.flip(2).cummax(2).values.flip(2) - left_out > VETO
     judges = torch.stack([evidence.masked_fill(vetoed, -torch.inf), left_out / OVERLAP]) + odds
     weights = judges.flatten(2).softmax(2).mean(0).view_as(evidence)
@@ -87,11 +88,12 @@ def _averaged_ridge(prior: Prior, basis: Tensor, rows: Tensor, labels: Tensor) -
     return torch.stack(means).sum(0)
 
 
-def _left_out(posterior: Posterior, basis: Tensor, outside: Tensor, ridges: Tensor) -> Tensor:
+def _left_out(posterior: Posterior, weighted: Weighted, ridges: Tensor) -> Tensor:
     """The sum of squared leave-one-out errors, (tasks, ridges): residuals over 1 − leverage."""
     assert posterior.vectors is not None
+    basis, outside, weights = weighted.basis, weighted.outside, weighted.weights
     directions = basis @ posterior.vectors[0]
-    unexplained = (1 - 1 / len(basis) - (basis**2).sum(1)).clamp(min=0)
+    unexplained = (1 - weights / weights.sum() - (basis**2).sum(1)).clamp(min=0)
     sums = []
     for some in ridges.split(max(1, 2**22 // outside.numel())):
         kept = some[:, None] / (posterior.values[0] + some[:, None])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+ISOTROPIC = (0.0, 0.0, 1.0)
 #: Each row gives the shares of the signal that follow P̂, P̂'s diagonal, and the identity.
 MIXTURES = (
     (0.999, 0.0005, 0.0005),
@@ -12,7 +13,7 @@ MIXTURES = (
     (0.85, 0.075, 0.075),
     (0.5, 0.25, 0.25),
     (0.0, 0.9, 0.1),
-    (0.0, 0.0, 1.0),
+    ISOTROPIC,
 )
 #: λ₀, which is the ratio of noise to signal, as each kernel has tr KΣ = 1.
 RIDGES = torch.logspace(-8, 3, 34, dtype=torch.float64)

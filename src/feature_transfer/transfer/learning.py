@@ -3,121 +3,116 @@
 Features and each task's labels are standardised throughout.
 """
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.utils.rnn import pad_sequence
 
 from feature_transfer.errors import InputError
 from feature_transfer.model.inputs import as_numpy
 from feature_transfer.model.linalg import identity
+from feature_transfer.transfer.batches import Batch, batched, chosen_tasks
 from feature_transfer.transfer.kernels import MIXTURES, RIDGES, kernels
 from feature_transfer.transfer.prior import Prior
-from feature_transfer.transfer.statistics import SAMPLE, Statistics
+from feature_transfer.transfer.statistics import SAMPLE
 from feature_transfer.transfer.summary import Summary
-from feature_transfer.upstream.posterior import Posterior, Regressions
+from feature_transfer.transfer.task_prior import estimate
+from feature_transfer.transfer.weighting import EXPONENTS, Weighted, distances, whitener
+from feature_transfer.upstream.posterior import Posterior
 
 FOLDS = 4
-MAX_STEPS = 30
 #: The weight spread evenly over all candidates, so that a new task can differ from every old one.
 DOUBT = 0.02
-BATCH_ENTRIES = 2**21
-
-#: Regressions, with the number of each task in the shape (designs, tasks).
-Batch = tuple[Regressions, Tensor]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    task_prior: Tensor
-    noise: Tensor  #: each task's σ²
+#: Uneven noise must raise the log likelihood by this much to be believed.
+UNEVEN_NOISE = 2.0
 
 
 def learn(summary: Summary, feature_names: Sequence[str]) -> Prior:
-    designs = [design.statistics for design in summary.designs]
-    covariance = sum(it.scatter() for it in designs) / sum(it.count - 1 for it in designs)
-    assert isinstance(covariance, Tensor)
-    scale = covariance.diagonal().clamp(min=0).sqrt()
-    if not scale.any():
-        raise InputError("every feature is constant within each task, so nothing can be learnt")
-    on_features = torch.where(scale > 0, 1 / scale, 0)
-    covariance = on_features[:, None] * covariance * on_features
-    variances = [it.label_variances() for it in designs]
-    count = len(summary.tasks)
-
-    def batches(parts: list[Statistics]) -> list[Batch]:
-        numbers = torch.arange(count).split([len(it) for it in variances])
-        return _batched([
-            (part.regressions(on_features, variance.rsqrt()), tasks[None])
-            for part, variance, tasks in zip(parts, variances, numbers, strict=True)
-            if part.count > 1
-        ])  # fmt: skip
-
-    everything = batches(designs)
-    found = _estimate(everything, covariance, count)
+    tasks = _Standardised(summary)
+    regressions = tasks.regressions([0] * len(summary.designs))
+    task_prior, noise = estimate(regressions, tasks.covariance, tasks.count)
     # Noise is often correlated between tasks, so a shared row may not both shape P and judge it.
-    sizes = [min(SAMPLE, it.count // 3 if summary.shares_rows else it.count) for it in designs]
-    pairs = list(zip(designs, sizes, strict=True))
+    parts = 3 if summary.shares_rows else 1
+    sizes = [min(SAMPLE, it.statistics.count // parts) for it in summary.designs]
     if summary.shares_rows:
-        del everything
-        everything = batches([it.without_sample(size) for it, size in pairs])
-    samples = batches([it.sample(size) for it, size in pairs])
-    mixtures, folds = RIDGES.new_tensor(MIXTURES), min(FOLDS, count)
-    evidence = RIDGES.new_zeros(count, len(mixtures), len(RIDGES))
+        del regressions
+        regressions = tasks.regressions(sizes)
+    exponent, samples = tasks.weighted_samples(sizes)
+    mixtures, folds = RIDGES.new_tensor(MIXTURES), min(FOLDS, tasks.count)
+    evidence = RIDGES.new_zeros(tasks.count, len(mixtures), len(RIDGES))
     for fold in range(folds):
-        left_out = torch.arange(count) % folds == fold
-        task_prior = _estimate(_chosen(everything, ~left_out), covariance, count).task_prior
-        judges = _chosen(samples, left_out)
-        for i, kernel in enumerate(kernels(task_prior, covariance, mixtures)):
-            for data, tasks in judges:
-                evidence[tasks, i] = Posterior.under(kernel, data).evidence(RIDGES)[0]
-
-    variance, noise = torch.cat(variances), found.noise.clamp(1e-10, 1)
+        left_out = torch.arange(tasks.count) % folds == fold
+        others, _ = estimate(chosen_tasks(regressions, ~left_out), tasks.covariance, tasks.count)
+        judges = chosen_tasks(samples, left_out)
+        for i, kernel in enumerate(kernels(others, tasks.covariance, mixtures)):
+            for data, numbers in judges:
+                evidence[numbers, i] = Posterior.under(kernel, data).evidence(RIDGES)[0]
     return Prior(
-        feature_names=tuple(feature_names),
-        tasks=tuple(summary.tasks),
-        skipped=tuple(summary.skipped),
-        scale=as_numpy(scale),
-        covariance=as_numpy(covariance),
-        task_prior=as_numpy(found.task_prior),
-        noise_shares=as_numpy(noise),
-        label_variances=as_numpy(variance),
+        feature_names=list(feature_names),
+        tasks=summary.tasks,
+        skipped=summary.skipped,
+        centre=as_numpy(tasks.centre),
+        scale=as_numpy(tasks.scale),
+        covariance=as_numpy(tasks.covariance),
+        task_prior=as_numpy(task_prior),
+        noise_shares=as_numpy(noise.clamp(1e-10, 1)),
+        label_variances=as_numpy(torch.cat(tasks.variances)),
+        noise_exponent=exponent,
         mixtures=as_numpy(mixtures),
         ridges=as_numpy(RIDGES),
         weights=as_numpy(_mixture_weights(evidence)),
     )
 
 
-def _estimate(batches: list[Batch], covariance: Tensor, count: int) -> Estimate:
-    """Expectation maximisation from an isotropic start, whose first step is the noise-aware prior.
+class _Standardised:
+    """Σ is pooled within designs, since each task has an intercept of its own."""
 
-    It converges slowly where the data leave much of each task unknown, and takes more steps there.
-    """
-    level = 1 / float(covariance.trace())
-    kernel, noise = level * identity(len(covariance), covariance), covariance.new_ones(count)
-    on_ridges, steps, step = torch.ones_like(RIDGES), 1, 0
-    while step < steps:
-        known, doubt, chosen = torch.zeros_like(kernel), torch.zeros_like(kernel), 0 * on_ridges
-        for data, tasks in batches:
-            posterior = Posterior.under(kernel, data) if step else Posterior.isotropic(level, data)
-            score, scale = posterior.evidence(RIDGES)
-            weights = (score + on_ridges.log()).softmax(-1)
-            means = posterior.mean(RIDGES, weights).mT.flatten(0, 1)
-            known.addmm_(means.T, means)
-            doubt += (weights * scale).sum() * kernel - posterior.explained(RIDGES, weights * scale)
-            noise[tasks] = (weights * scale) @ RIDGES
-            chosen += weights.sum((0, 1))
-        signal = float(((known + doubt) * covariance).sum())
-        if not signal > 0:
-            break
-        if step == 0:
-            unknown = float((doubt * covariance).sum()) / signal
-            steps = min(MAX_STEPS, math.ceil(40 * unknown))
-        kernel, on_ridges, step = (known + doubt) / signal, chosen + 0.1, step + 1
-    return Estimate((kernel + kernel.T) / 2, noise)
+    def __init__(self, summary: Summary) -> None:
+        self.designs, self.count = summary.designs, len(summary.tasks)
+        rows, sums, scatter = 0, RIDGES.new_zeros(()), RIDGES.new_zeros(())
+        for design in self.designs:
+            part = design.statistics
+            rows, scatter = rows + part.count, scatter + part.scatter()
+            sums = sums + part.sums() + part.count * design.origin
+        self.centre, covariance = sums / rows, scatter / (rows - len(self.designs))
+        self.scale = covariance.diagonal().clamp(min=0).sqrt()
+        if not self.scale.any():
+            raise InputError("every feature is constant within each task, so nothing can be learnt")
+        self.factors = torch.where(self.scale > 0, 1 / self.scale, 0)
+        self.covariance = self.factors[:, None] * covariance * self.factors
+        self.variances = [it.statistics.label_variances() for it in self.designs]
+        self.numbers = torch.arange(self.count)[None].split(list(map(len, self.variances)), dim=1)
+
+    def regressions(self, withheld: list[int]) -> list[Batch]:
+        """Of each design, less that many rows of its sample."""
+        single = []
+        for i, design in enumerate(self.designs):
+            kept = design.statistics.without_sample(withheld[i])
+            data = kept.regressions(self.factors, self.variances[i].rsqrt())
+            single.append((data, self.numbers[i]))
+        return batched(single)
+
+    def weighted_samples(self, sizes: list[int]) -> tuple[float, list[Batch]]:
+        """The exponent γ with the most evidence, and the samples weighted by it."""
+        lower, samples = whitener(self.covariance), []
+        for design, size, variance, tasks in zip(
+            self.designs, sizes, self.variances, self.numbers, strict=True
+        ):
+            if size > 1:
+                rows = (
+                    design.statistics.rows[:size, :-1] + design.origin - self.centre
+                ) * self.factors
+                labels = design.statistics.labels[:size] / variance.sqrt()
+                samples.append((rows, labels, distances(rows, lower), tasks))
+        kernel, found = identity(len(lower), lower) / self.covariance.trace(), []
+        for exponent in EXPONENTS:
+            fits = [(Weighted.of(x, y, far**exponent), tasks) for x, y, far, tasks in samples]
+            batches = batched([(fit.data, tasks) for fit, tasks in fits])
+            score = sum(float(fit.log_jacobian) * tasks.numel() for fit, tasks in fits)
+            for data, _ in batches:
+                score += float(Posterior.under(kernel, data).evidence(RIDGES)[0].logsumexp(2).sum())
+            found.append((score - UNEVEN_NOISE * bool(exponent), exponent, batches))
+        return max(found, key=lambda it: it[0])[1:]
 
 
 def _mixture_weights(evidence: Tensor) -> Tensor:
@@ -129,40 +124,3 @@ def _mixture_weights(evidence: Tensor) -> Tensor:
         shares = weights * (likelihood.T @ (1 / (likelihood @ weights))) / len(evidence)
         weights = (1 - doubt) * shares + doubt / len(shares)
     return weights.view_as(evidence[0])
-
-
-def _batched(single: list[Batch]) -> list[Batch]:
-    """Designs of one task each and of similar size, stacked with rows of zeros as padding."""
-    batches = [batch for batch in single if batch[1].numel() > 1]
-    single = sorted((it for it in single if it[1].numel() == 1), key=lambda it: it[0].rows.shape[1])
-    while single:
-        run = [single.pop()]
-        largest = run[0][0].rows
-        while (
-            single
-            and len(run) * largest.numel() < BATCH_ENTRIES
-            and 2 * single[-1][0].rows.numel() > largest.numel()
-        ):
-            run.append(single.pop())
-        data, tasks = zip(*run, strict=True)
-        stacked = Regressions(
-            pad_sequence([it.rows[0] for it in data], batch_first=True),
-            pad_sequence([it.labels[0] for it in data], batch_first=True),
-            torch.cat([it.residual for it in data]),
-            torch.cat([it.freedom for it in data]),
-        )
-        batches.append((stacked, torch.cat(tasks)))
-    return batches
-
-
-def _chosen(batches: list[Batch], wanted: Tensor) -> list[Batch]:
-    """A batch has one design or one task for each, so the wanted tasks form a block."""
-    chosen = []
-    for data, tasks in batches:
-        if wanted[tasks].any():
-            d, t = wanted[tasks].any(1), wanted[tasks].any(0)
-            part = Regressions(
-                data.rows[d], data.labels[d][..., t], data.residual[d][:, t], data.freedom[d]
-            )
-            chosen.append((part, tasks[d][:, t]))
-    return chosen

@@ -2,8 +2,9 @@
 
 import os
 import zipfile
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,47 +13,55 @@ import torch
 from feature_transfer.errors import InputError
 from feature_transfer.files import read_json, write_archive
 from feature_transfer.model.problem import Problem
-from feature_transfer.transfer.kernels import RIDGES, kernels
+from feature_transfer.transfer.kernels import ISOTROPIC, RIDGES, kernels
+from feature_transfer.transfer.weighting import whitener
 
 FORMAT, VERSION = "feature-transfer prior", 1
-_NAMES = ("feature_names", "tasks", "skipped")
+_AS_JSON = ("feature_names", "tasks", "skipped", "noise_exponent")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Prior:
     """A prior over new tasks. Its matrices refer to features of unit variance."""
 
-    feature_names: tuple[str, ...]  #: empty if the features had none
-    tasks: tuple[str, ...]
-    skipped: tuple[str, ...]  #: tasks with fewer than three labels, or with constant ones
+    feature_names: list[str]  #: empty if the features had none
+    tasks: list[str]
+    skipped: list[str]  #: tasks with fewer than three labels, or with constant ones
+    centre: np.ndarray  #: each feature's mean
     scale: np.ndarray  #: each feature's standard deviation; a constant one has 0, and is not used
     covariance: np.ndarray  #: Σ
     task_prior: np.ndarray  #: the noise-aware P, with tr PΣ = 1
     noise_shares: np.ndarray  #: of each task's label variance
     label_variances: np.ndarray
+    noise_exponent: float  #: γ: how a row's noise grows with its distance from the centre
     mixtures: np.ndarray  #: each candidate kernel's shares of P, of P's diagonal and of I
     ridges: np.ndarray  #: the candidates for λ₀
     weights: np.ndarray  #: the probability of each kernel (rows) with each ridge (columns)
 
     @classmethod
-    def isotropic(cls, scale: np.ndarray) -> "Prior":
-        """No knowledge of other tasks: ridge regression on standardised features."""
-        unit, half = np.eye(len(scale)), np.array([0.5])
-        weights = np.full((1, len(RIDGES)), 1 / len(RIDGES))
-        mixture = np.array([[0.0, 0.0, 1.0]])
+    def isotropic(cls, X: np.ndarray) -> "Prior":
+        """No knowledge of other tasks: ridge regression on X's standardised features."""
+        unit = np.eye(X.shape[1])
         return cls(
-            (),
-            (),
-            (),
-            scale,
-            unit,
-            unit / len(scale),
-            half,
-            2 * half,
-            mixture,
-            RIDGES.numpy(),
-            weights,
+            feature_names=[],
+            tasks=[],
+            skipped=[],
+            centre=X.mean(0),
+            scale=(X - X[0]).std(0),
+            covariance=unit,
+            task_prior=unit / len(unit),
+            noise_shares=np.array([0.5]),
+            label_variances=np.ones(1),
+            noise_exponent=0.0,
+            mixtures=np.array([ISOTROPIC]),
+            ridges=RIDGES.numpy(),
+            weights=np.full((1, len(RIDGES)), 1 / len(RIDGES)),
         )
+
+    def untrusting(self) -> "Prior":
+        """With the same λ₀ and noise, but an isotropic kernel."""
+        weights = self.weights.sum(0, keepdims=True)
+        return replace(self, mixtures=np.array([ISOTROPIC]), weights=weights)
 
     @property
     def trust(self) -> float:
@@ -78,13 +87,17 @@ class Prior:
         (kernel,) = kernels(*map(torch.tensor, (self.task_prior, self.covariance, mixture[None])))
         return _problem(self.covariance, _factor((1 - noise) * kernel.numpy()), noise)
 
+    @cached_property
+    def whitener(self) -> torch.Tensor:
+        return whitener(torch.tensor(self.covariance))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an NPZ file, without pickle, to exactly this path."""
         with write_archive(path) as archive:
             archive.add("format", FORMAT)
             archive.add("version", VERSION)
             for field in fields(self):
-                add = archive.add_json if field.name in _NAMES else archive.add
+                add = archive.add_json if field.name in _AS_JSON else archive.add
                 add(field.name, getattr(self, field.name))
 
     def __repr__(self) -> str:
@@ -94,7 +107,7 @@ class Prior:
 def load(path: str | os.PathLike[str]) -> Prior:
     """Read a prior that `Prior.save` wrote."""
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
             if "format" not in archive or str(archive["format"]) != FORMAT:
                 raise ValueError("it was not written by Prior.save")
             if archive["version"] != VERSION:
@@ -103,9 +116,7 @@ def load(path: str | os.PathLike[str]) -> Prior:
                     f"{VERSION}. Upgrade feature-transfer."
                 )
             values: dict[str, Any] = {
-                it.name: tuple(read_json(archive, it.name))
-                if it.name in _NAMES
-                else archive[it.name]
+                it.name: read_json(archive, it.name) if it.name in _AS_JSON else archive[it.name]
                 for it in fields(Prior)
             }
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:

@@ -44,7 +44,7 @@ class TransferRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             self, X, y, dtype=np.float64, order="C", multi_output=True, y_numeric=True
         )
         if prior is None:
-            prior = Prior.isotropic((X - X[0]).std(0))
+            prior = Prior.isotropic(X)
         elif X.shape[1] != len(prior.scale):
             raise InputError(f"X has {X.shape[1]} features, but the prior has {len(prior.scale)}")
         labels = np.array(y, dtype=float).reshape(len(y), -1)

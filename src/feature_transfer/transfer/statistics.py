@@ -94,9 +94,6 @@ class Statistics:
         products = self.products and self.products.of_tasks(columns)
         return replace(self, labels=self.labels[:, columns], products=products)
 
-    def sample(self, size: int) -> "Statistics":
-        return Statistics(self.rows[:size], self.labels[:size], self.ranks[:size])
-
     def without_sample(self, size: int) -> "Statistics":
         taken = self.products and self.products.plus(
             Products.of(self.rows[:size], self.labels[:size]), -1
@@ -107,6 +104,9 @@ class Statistics:
         if self.products:
             return self.products.centred().squares / (self.count - 1)
         return self.labels.var(0)
+
+    def sums(self) -> Tensor:
+        return (self.products.gram[-1] if self.products else self.rows.sum(0))[:-1]
 
     def scatter(self) -> Tensor:
         """XᵀX about the mean."""

@@ -18,11 +18,14 @@ MIN_ROWS = 8
 @dataclass(frozen=True)
 class Design:
     tasks: Sequence[str]
+    origin: Tensor  #: what was subtracted from each row
     statistics: Statistics
 
     def keeping(self, kept: Sequence[bool]) -> "Design":
         tasks = [task for task, keep in zip(self.tasks, kept, strict=True) if keep]
-        return Design(tasks, self.statistics.of_tasks(torch.tensor(kept, dtype=torch.bool)))
+        return Design(
+            tasks, self.origin, self.statistics.of_tasks(torch.tensor(kept, dtype=torch.bool))
+        )
 
 
 @dataclass(frozen=True)
@@ -108,9 +111,12 @@ class _Stream:
         self.count += len(rows)
 
     def designs(self) -> list[Design]:
-        together = Design(self.tasks, self.shared)
+        together = Design(self.tasks, self.origin, self.shared)
         together = together.keeping([i not in self.apart for i in range(len(self.tasks))])
-        return [together, *(Design([self.tasks[i]], self.apart[i]) for i in sorted(self.apart))]
+        return [
+            together,
+            *(Design([self.tasks[i]], self.origin, self.apart[i]) for i in sorted(self.apart)),
+        ]
 
 
 def _share_rows(streams: list[_Stream]) -> bool:

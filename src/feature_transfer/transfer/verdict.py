@@ -3,30 +3,45 @@
 import numpy as np
 import pandas as pd
 
-#: A difference counts if it is at least this share of ridge's error, and two standard errors.
-MARGIN = 0.05
+#: A difference counts if it is two standard errors over tasks, and this share of the error.
+MARGIN = 0.03
 
 
 def verdict(errors: pd.DataFrame) -> str:
-    """From the errors of `transfer` and `ridge`, indexed by n and task."""
+    """From each predictor's errors, indexed by n and task.
+
+    Transfer helps only where it beats `control` too, which shares its tuning but learns no
+    directions. Even unrelated tasks can tell how noisy a new one is.
+    """
     means = errors.groupby(level=0).mean()
-    gains = (errors["ridge"] - errors["transfer"]).groupby(level=0)
-    share = gains.mean() / means["ridge"]
-    clear = (share.abs() >= MARGIN) & (gains.mean().abs() > 2 * gains.sem())
-    # Tuning on a few labels can make ridge worse than their mean. Avoiding that is no transfer.
-    better = share.index[clear & (share > 0) & (means["transfer"] < (1 - MARGIN) * means["mean"])]
-    worse = share.index[clear & (share < 0)]
-    warning = f" With {_listed(worse)} labels it does worse than ridge." * bool(len(worse))
-    if not len(better):
-        return (
-            f"Transfer does not help here: with {_listed(share.index)} labels, its error is never "
-            f"clearly below both that of leave-one-out ridge and that of the labels' mean.{warning}"
+    shares = 1 - means["transfer"] / means["ridge"]
+
+    def below(low: str, high: str) -> pd.Series:
+        gains = (errors[high] - errors[low]).groupby(level=0)
+        return gains.mean() > np.maximum(2 * gains.sem(), MARGIN * means[high])
+
+    beats_ridge = below("transfer", "ridge") & below("transfer", "mean")
+    better = means.index[beats_ridge & below("transfer", "control")]
+    if len(better):
+        n = better[(len(better) - 1) // 2]
+        needed = _needed(means["ridge"], n, means["transfer"][n])
+        text = (
+            f"Transfer helps with {_listed(better)} labels: with {n}, its error is {shares[n]:.0%} "
+            f"below that of leave-one-out ridge, which {needed}."
         )
-    n = better[(len(better) - 1) // 2]
-    return (
-        f"Transfer helps with {_listed(better)} labels: with {n}, its error is {share[n]:.0%} below "
-        f"that of leave-one-out ridge, which {_needed(means['ridge'], n, means['transfer'][n])}.{warning}"
-    )
+    else:
+        text = (
+            f"Transfer does not help here: with {_listed(means.index)} labels, the learnt prior is "
+            "never clearly better than the best of the methods that do without it."
+        )
+        if beats_ridge.any():
+            text += (
+                f" Its error is up to {shares[beats_ridge].max():.0%} below that of leave-one-out "
+                "ridge only because it is better tuned."
+            )
+    if len(worse := means.index[below("ridge", "transfer")]):
+        text += f" With {_listed(worse)} labels it does worse than ridge."
+    return text
 
 
 def _needed(ridge: pd.Series, n: int, error: float) -> str:
