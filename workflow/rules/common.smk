@@ -9,9 +9,8 @@ from snakemake.exceptions import WorkflowError
 # Jobs must run the sources that lie beside this Snakefile, whichever copy is installed.
 if (ROOT / "src" / "feature_transfer").is_dir():
     sys.path.insert(0, str(ROOT / "src"))
-    os.environ["PYTHONPATH"] = os.pathsep.join(
-        filter(None, [str(ROOT / "src"), os.getenv("PYTHONPATH")])
-    )
+    search_path = filter(None, [str(ROOT / "src"), os.getenv("PYTHONPATH")])
+    os.environ.update(PYTHONPATH=os.pathsep.join(search_path))
 
 # Snakemake puts the interpreter's path into shell commands unquoted, so a space would break it.
 if Path(sys.executable).exists():

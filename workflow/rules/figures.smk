@@ -1,4 +1,4 @@
-"""Tidy tables, and the figures drawn from them. Each has a rule of its own name."""
+# Tidy tables, and the figures drawn from them. Each has a rule of its own name.
 
 for job in PLAN.of("collect"):
 

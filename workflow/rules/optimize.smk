@@ -6,9 +6,9 @@ rule optimize:
         archive=archive_of("optimize"),
     log:
         log_of("optimize"),
+    priority: 1
     conda:
         environment("optimize")
-    priority: 1
     threads: cores("optimize")
     resources:
         **needs("optimize"),

@@ -1,4 +1,4 @@
-"""The claims table and the record of the run, which complete the HTML report."""
+# The claims table and the record of the run, which complete the HTML report.
 
 
 report: "../report/workflow.rst"

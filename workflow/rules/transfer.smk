@@ -1,4 +1,4 @@
-"""A prior, a learning curve and a verdict for each of the user's data sets."""
+# A prior, a learning curve and a verdict for each of the user's data sets.
 
 for job in PLAN.of("transfer"):
 

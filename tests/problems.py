@@ -1,0 +1,48 @@
+"""Seeded problems and data for the tests."""
+
+import numpy as np
+
+import feature_transfer as ft
+
+
+def paper(p=40, q=10, snr=10.0, m=None, seed=0, covariance=None):
+    if covariance is None:
+        covariance = ft.wishart_covariance(p, m, seed=seed)
+    features = ft.ar_features(len(covariance), q, seed=seed)
+    return ft.Problem(covariance, features, ft.task_covariance_for_snr(features, snr))
+
+
+def random_case(seed, largest=12):
+    """A problem with a general Σ_α, where Σ may be singular and q may pass p, and an n < h."""
+    generator = np.random.default_rng(seed)
+    p, q = generator.integers(4, largest + 1), generator.integers(1, largest + 4)
+    h = p - 2 * (seed % 3 == 0) * (p > 4)
+    root = generator.standard_normal((p, h)) @ np.diag(generator.uniform(0.5, 2, h))
+    if h == p:
+        root = np.c_[root, np.eye(p)]
+    mixing = generator.standard_normal((q, q))
+    features, noise = generator.standard_normal((p, q)), generator.uniform(0.2, 2)
+    problem = ft.Problem(root @ root.T / p, features, mixing @ mixing.T / q, noise)
+    return problem, int(generator.integers(1, h))
+
+
+def random_representation(p, seed):
+    generator = np.random.default_rng([seed, 1])
+    features = generator.standard_normal((p, generator.integers(1, p + 3)))
+    lam, lam_alpha, lam_beta = generator.uniform(0.2, 3, 3)
+    penalty = ("printed", "exact")[seed % 2]
+    return ft.Representation(features, lam, lam_alpha, lam_beta * (seed % 4 > 1), penalty)
+
+
+def components(risk):
+    return np.array([risk.bias, risk.data_variance, risk.noise_variance])
+
+
+def tasks(rows=300, p=12, count=8, rank=3, noise=0.5, seed=0):
+    """X, Y and the coefficients of tasks with unit signal. A rank of None makes them unrelated."""
+    generator = np.random.default_rng(seed)
+    X, coefficients = generator.standard_normal((rows, p)), generator.standard_normal((p, count))
+    if rank:
+        coefficients = generator.standard_normal((p, rank)) @ generator.normal(size=(rank, count))
+    coefficients /= np.linalg.norm(coefficients, axis=0)
+    return X, X @ coefficients + noise * generator.standard_normal((rows, count)), coefficients
