@@ -1,4 +1,4 @@
-"""feature-transfer: generate → upstream → optimize → simulate → tables → figures and claims."""
+# feature-transfer: generate → upstream → optimize → simulate → tables → figures and claims.
 
 from pathlib import Path
 

@@ -59,7 +59,9 @@ class Study:
 
     def pending(self, *arguments):
         """The jobs that a run would execute, as `experiment/stage`."""
-        return set(re.findall(r"log: results/study/logs/([\w-]+/[a-z]+)", self.run("-n", *arguments)))
+        return set(
+            re.findall(r"log: results/study/logs/([\w-]+/[a-z]+)", self.run("-n", *arguments))
+        )
 
     def table(self, name="small"):
         return pd.read_csv(self.folder / f"results/study/tables/{name}.csv")

@@ -46,7 +46,7 @@ def main() -> None:
     elif arguments == ["--init"]:
         _copy_examples(root)
     else:
-        # The shipped configs and profile can be named as in a checkout, unless there is a copy here.
+        # Shipped configs and profiles can be named as in a checkout, unless there is a copy here.
         shipped = {str(path.relative_to(root)) for path in _examples(root)} | {"profiles/slurm"}
         arguments = [
             str(root / it) if it in shipped and not Path(it).exists() else it for it in arguments

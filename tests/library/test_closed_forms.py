@@ -96,10 +96,14 @@ def test_problems_66_and_67_match_sequential_quadratic_programming(predictor, ob
     np.testing.assert_allclose(gamma, np.diag(gamma.diagonal()), atol=1e-10)
     bias, _, variance = literal.parts(problem, gamma, 5, objective)
     wanted = aligned_optimum(problem, 5, objective, combine)
-    assert combine(bias, variance) == pytest.approx(wanted, rel=1e-6 if objective == "average" else 1e-4)
+    # The worst case is not smooth, and SQP stops a little above its optimum.
+    low, high = (1 - 1e-6, 1 + 1e-6) if objective == "average" else (1 - 1e-3, 1 + 1e-6)
+    assert low <= combine(bias, variance) / wanted <= high
 
 
-@pytest.mark.parametrize(("support", "regime"), [(4, "hard"), (5, "hard"), (6, "soft"), (12, "soft")])
+@pytest.mark.parametrize(
+    ("support", "regime"), [(4, "hard"), (5, "hard"), (6, "soft"), (12, "soft")]
+)
 def test_theorem_5_1_on_both_sides_of_the_transition(support, regime):
     features = ft.ar_features(12, 2) * (np.arange(12) < support)[:, None]
     problem = ft.Problem(ft.power_law_covariance(12, 2), features)

@@ -34,7 +34,9 @@ def test_limited_width_is_feasible_and_falls_with_k(name):
         solution = ft.optimize(problem, n, width=k)
         assert solution.converged
         assert solution.representation.features.shape[1] == k
-        assert literal.risk(problem, solution.representation, n) == pytest.approx(solution.value, rel=1e-6)
+        assert literal.risk(problem, solution.representation, n) == pytest.approx(
+            solution.value, rel=1e-6
+        )
         assert solution.lower_bound * (1 - 1e-9) <= solution.value <= previous * (1 + 1e-6)
         previous = solution.value
     assert previous == pytest.approx(solution.lower_bound, rel=1e-6)
@@ -61,7 +63,9 @@ def test_the_low_rank_gradient_matches_finite_differences(power):
     objective, eta = LowRankObjective(request), request.space.eta
     factor, move = torch.randn(2, 12, 3, dtype=torch.float64)
     shift, here = eta * torch.randn(12), objective(eta, factor, power, 0.1)
-    ahead, behind = (objective(eta + s * shift, factor + s * move, power, 0.1) for s in (1e-4, -1e-4))
+    ahead, behind = (
+        objective(eta + s * shift, factor + s * move, power, 0.1) for s in (1e-4, -1e-4)
+    )
     slope = here.by_diagonal @ shift + (here.by_factor * move).sum()
     assert (ahead.penalised - behind.penalised) / 2e-4 == pytest.approx(float(slope), rel=1e-4)
 
@@ -72,10 +76,14 @@ def test_ofp_matches_a_generic_search_and_lies_between_eep_and_rp(seed, objectiv
     problem, n = random_case(seed)
     solution = ft.optimize(problem, n, "ofp", objective)
     np.testing.assert_array_equal(solution.representation.features, problem.features)
-    assert literal.risk(problem, solution.representation, n, objective) == pytest.approx(solution.value, rel=1e-6)
+    assert literal.risk(problem, solution.representation, n, objective) == pytest.approx(
+        solution.value, rel=1e-6
+    )
 
     def value(logs):
-        return literal.risk(problem, ft.Representation(problem.features, 1, *np.exp(logs)), n, objective)
+        return literal.risk(
+            problem, ft.Representation(problem.features, 1, *np.exp(logs)), n, objective
+        )
 
     start = min(((a, b) for a in range(-9, 7, 3) for b in range(-9, 7, 3)), key=value)
     found = minimize(value, start, method="Nelder-Mead", bounds=[(-12, 12)] * 2)

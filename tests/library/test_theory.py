@@ -53,7 +53,9 @@ def test_isotropic_ridge_follows_the_marchenko_pastur_law(n):
 def test_the_oracle_peaks_again_at_n_equal_to_q():
     covariance, features = ft.wishart_covariance(300), ft.ar_features(300, 90) * 10**0.5
     problem = ft.Problem(covariance, features, ft.task_covariance_for_snr(features, 10))
-    before, at, after = ft.asymptotic_risk(problem, ft.Representation(features), [78, 89, 110]).total
+    before, at, after = ft.asymptotic_risk(
+        problem, ft.Representation(features), [78, 89, 110]
+    ).total
     assert at > 1.05 * max(before, after)
 
 

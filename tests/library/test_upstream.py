@@ -36,7 +36,9 @@ def test_the_noise_aware_prior_is_safe_and_honest_where_the_plug_in_is_not(rows)
         problem = unit_tasks(80, 20, seed)
         risks.append([ft.optimize(problem, 40, "rp").value])
         for prior in ("noise_aware", "ols"):
-            found = ft.optimize(ft.estimate_problem(problem, round(80 * rows), 1, prior, seed=seed), 40)
+            found = ft.optimize(
+                ft.estimate_problem(problem, round(80 * rows), 1, prior, seed=seed), 40
+            )
             risks[-1] += [ft.asymptotic_risk(problem, found.representation, 40).total, found.value]
     rp, aware, aware_forecast, plug_in, plug_in_forecast = np.mean(risks, axis=0)
     assert aware <= min(1.01 * rp, plug_in)

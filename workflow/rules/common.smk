@@ -1,4 +1,4 @@
-"""Check the config, plan the jobs, and let rules look their jobs up."""
+# Check the config, plan the jobs, and let rules look their jobs up.
 
 import os
 import shlex

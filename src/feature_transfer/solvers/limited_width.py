@@ -5,12 +5,14 @@ convex, and its optimum is often a limit, which a vanishing barrier approaches f
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from feature_transfer.model.draws import stream
 from feature_transfer.model.linalg import gram_eigh
 from feature_transfer.model.representation import from_excess
 from feature_transfer.solvers import full_width
@@ -21,6 +23,8 @@ from feature_transfer.solvers.request import POWERS, Answer, Request, iterated
 from feature_transfer.solvers.water_filling import Optimum
 
 STEPS = 20  #: of L-BFGS in a round
+#: Up to this width one ill-chosen direction can trap the search, so other starts are tried.
+NARROW, RESTARTS = 4, 2
 
 
 @dataclass(frozen=True)
@@ -59,7 +63,8 @@ def solve(request: Request, optimum: Optimum) -> Answer:
     if k >= space.rank - 1:
         answer = full_width.solve(request, optimum)
     else:
-        best = Search(request, optimum).run()
+        search = Search(request, optimum)
+        best = min((search.run(*start) for start in search.starts(k)), key=lambda it: it.value)
         excess, vectors = gram_eigh(best.factor / (best.kappa * space.eta).sqrt()[:, None])
         found = from_excess(space.basis @ vectors, excess, request.penalty)
         answer = iterated(found, best.converged)
@@ -73,11 +78,14 @@ class Search:
         self.request, self.optimum, self.eta = request, optimum, request.space.eta
         self.objective = LowRankObjective(request)
 
-    def run(self) -> Iterate:
-        iterate = self.start()
+    def run(self, kappa: float, factor: Tensor) -> Iterate:
+        worst = self.request.space.worst
+        self.objective.restart()
+        here = self.objective(kappa * self.eta, factor, math.inf if worst else 1)
+        iterate = self.normalised(kappa, factor, here.value, here.b, converged=False)
         unlearnt = self.request.objective(float(self.request.signal[0].sum()), 0.0)
         good_enough = self.optimum.value * (1 + 1e-10) or 1e-13 * unlearnt
-        for stage in WORST if self.request.space.worst else AVERAGE:
+        for stage in WORST if worst else AVERAGE:
             for _ in range(stage.rounds):
                 if iterate.value <= good_enough:
                     return replace(iterate, converged=True)
@@ -86,14 +94,14 @@ class Search:
                     break
         return iterate
 
-    def start(self) -> Iterate:
-        """The top k eigenpairs of the full-width kernel, over its next eigenvalue."""
+    def starts(self, k: int) -> Iterator[tuple[float, Tensor]]:
+        """κ and L: the full-width optimum cut to rank k, and then some fixed random points."""
         values, vectors = full_width.optimal_kernel(self.request, self.optimum)
-        k = self.request.width
         kappa = float(values[k])
-        factor = self.eta.sqrt()[:, None] * vectors[:, :k] * (values[:k] - kappa).sqrt()
-        here = self.objective(kappa * self.eta, factor, math.inf if self.request.space.worst else 1)
-        return self.normalised(kappa, factor, here.value, here.b, converged=False)
+        yield kappa, self.eta.sqrt()[:, None] * vectors[:, :k] * (values[:k] - kappa).sqrt()
+        for i in range(RESTARTS if k <= NARROW else 0):
+            draws = stream(0, "limited width", i).standard_normal((len(self.eta), k))
+            yield kappa, self.eta.new_tensor(draws) * (kappa * self.eta.mean()).sqrt()
 
     def round(self, start: Iterate, stage: Stage) -> Iterate:
         """One run of L-BFGS, in variables that are whitened for the curvature at its start."""

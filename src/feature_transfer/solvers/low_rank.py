@@ -28,6 +28,25 @@ class Evaluation:
     on_shares: float
 
 
+class Resolvent:
+    """S = (I + bA)⁻¹ = diag(d) − NNᵀ, with N = `low` = diag(d)·L·chol⁻ᵀ."""
+
+    def __init__(self, diagonal: Tensor, factor: Tensor, b: Tensor) -> None:
+        self.d = 1 / (1 + b * diagonal)
+        scaled = self.d[:, None] * factor
+        core = factor.T @ scaled
+        core.diagonal().add_(1 / b)
+        self.chol = torch.linalg.cholesky(core)
+        self.low = torch.linalg.solve_triangular(self.chol.T, scaled, upper=True, left=False)
+        self.shrunk_low = self.shrink(self.low)
+        self.first = self.d - (self.low * self.low).sum(1)  #: the diagonal of S
+        self.second = self.d * self.first - (self.low * self.shrunk_low).sum(1)  #: and of S²
+
+    def shrink(self, matrix: Tensor) -> Tensor:
+        """S times the matrix."""
+        return torch.addmm(self.d[:, None] * matrix, self.low, self.low.T @ matrix, alpha=-1)
+
+
 class LowRankObjective:
     """Evaluates one request at many kernels. Each solve for b starts from the one before."""
 
@@ -43,34 +62,35 @@ class LowRankObjective:
         """Start the next solve from b = 1."""
         self.log_b = self.tasks.new_zeros(())
 
+    def rough(self, diagonal: Tensor, factor: Tensor, power: float) -> float:
+        """The objective to about 1%, without its gradient."""
+        at, self.log_b, _ = self._solve(diagonal, factor, tolerance=3e-3)
+        bias = smooth_bias(at.shrink(self.tasks), power)[0]
+        # In this form, 𝒱 = df₂/(n − df₂) is that of the n at which b is exact.
+        room = (at.first - at.second).sum()
+        return float(self.request.objective(bias, (1 - 2 * at.first + at.second).sum() / room))
+
+    def _solve(
+        self, diagonal: Tensor, factor: Tensor, tolerance: float
+    ) -> tuple[Resolvent, Tensor, Tensor]:
+        """S near the fixed point, its log b, and the step that remains."""
+        latest: list[Resolvent] = []
+
+        def residual(log_b: Tensor) -> tuple[Tensor, Tensor]:
+            latest[:] = [at := Resolvent(diagonal, factor, log_b.exp())]
+            return len(diagonal) - self.request.n - at.first.sum(), (at.first - at.second).sum()
+
+        log_b, remainder = newton(residual, self.log_b, tolerance)
+        return latest[0], log_b, remainder
+
     def __call__(
         self, diagonal: Tensor, factor: Tensor, power: float = 1, barrier: float = 0.0
     ) -> Evaluation:
         """The objective plus barrier·log det(I + bA), which keeps each xᵢ away from 0."""
         n, h = self.request.n, len(diagonal)
-        state: list[Tensor] = []
-
-        def residual(log_b: Tensor) -> tuple[Tensor, Tensor]:
-            # S = (I + bA)⁻¹ = diag(d) − NNᵀ, with N = diag(d)·L·chol⁻ᵀ.
-            b = log_b.exp()
-            d = 1 / (1 + b * diagonal)
-            scaled = d[:, None] * factor
-            core = factor.T @ scaled
-            core.diagonal().add_(1 / b)
-            chol = torch.linalg.cholesky(core)
-            low = torch.linalg.solve_triangular(chol.T, scaled, upper=True, left=False)
-            low_d = d[:, None] * low - low @ (low.T @ low)  # SN
-            first = d - (low * low).sum(1)  # diag S
-            second = d * first - (low * low_d).sum(1)  # diag S²
-            state[:] = d, chol, low, low_d, first, second
-            return h - n - first.sum(), (first - second).sum()
-
-        log_b, remainder = newton(residual, self.log_b, tolerance=1e-5)
-        d, chol, low, low_1, first, second = state
-
-        def shrink(matrix: Tensor) -> Tensor:
-            return torch.addmm(d[:, None] * matrix, low, low.T @ matrix, alpha=-1)
-
+        at, log_b, remainder = self._solve(diagonal, factor, tolerance=1e-5)
+        d, chol, low, low_1, shrink = at.d, at.chol, at.low, at.shrunk_low, at.shrink
+        first, second = at.first, at.second
         low_2 = shrink(low_1)
         third = d * second - (low * low_2).sum(1)
         unlearnt = shrink(self.tasks)

@@ -6,6 +6,7 @@ So s = 0 weighs the features by their size, s = 1 weighs them alike, and a = 0 i
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -18,8 +19,8 @@ from feature_transfer.solvers.low_rank import LowRankObjective
 from feature_transfer.solvers.request import POWERS, Answer, Request, iterated
 from feature_transfer.solvers.water_filling import Optimum
 
-LOG_AMPLITUDES = (-1.0, 1.0, 3.0, 5.0, 8.0, 12.0)
-ANGLES = (0.1, 0.7, 1.4)  #: s = sin² of these, which puts both ends of its range at finite points
+LOG_AMPLITUDES = (-1.0, 1.0, 2.5, 4.0, 6.0)  #: beyond these the objective can be too flat to leave
+ANGLES = (0.05, 0.9, 1.53)  #: s = sin² of these, which puts both ends of its range at finite points
 MAX_LOG_AMPLITUDE = 30.0
 
 
@@ -35,7 +36,9 @@ def solve(request: Request, optimum: Optimum) -> Answer:
     def ratios(point: Tensor) -> tuple[Tensor, Tensor]:
         amplitude = point[0].clamp(-MAX_LOG_AMPLITUDE, MAX_LOG_AMPLITUDE).exp()
         shape = point[1].sin() ** 2
-        return (1 - shape + 1e-12) * squares.mean() / (amplitude + shape), shape / amplitude
+        return ((1 - shape) * squares.mean() + 1e-6 * squares[-1]) / (
+            amplitude + shape
+        ), shape / amplitude
 
     def lengths(point: Tensor) -> Tensor:
         lam_alpha, lam_beta = ratios(point)
@@ -48,21 +51,44 @@ def solve(request: Request, optimum: Optimum) -> Answer:
         slope = (here.by_factor * directions).sum(0)
         return (here.value + slope @ (scale - scale.detach()) + 1e-12 * baseline + 1e-300).log()
 
-    def best_of(points: list[tuple[float, float]]) -> Tensor:
-        return min(squares.new_tensor(points), key=lambda point: float(log_value(point, exact)))
+    def polished(point: Tensor) -> tuple[float, Tensor, bool]:
+        for power in POWERS[2::2] if space.worst else (1,):
+            function = by_autograd(partial(log_value, power=power))
+            for _ in range(5):
+                descent = descend(function, point, steps=20, tolerance=1e-8)
+                point = descent.point
+                if descent.stalled:
+                    break
+        return (
+            objective(space.eta, directions * lengths(point), exact).value,
+            point,
+            descent.stalled,
+        )
 
     baseline = objective(space.eta, 0 * directions[:, :1], exact).value
-    point = best_of([(amplitude, ANGLES[1]) for amplitude in LOG_AMPLITUDES])
-    point = best_of([(float(point[0]), angle) for angle in ANGLES])
-    for power in POWERS[2::2] if space.worst else (1,):
-        function = by_autograd(partial(log_value, power=power))
-        for _ in range(5):
-            descent = descend(function, point, steps=20, tolerance=1e-10)
-            point = descent.point
-            if descent.stalled:
-                break
-    if objective(space.eta, directions * lengths(point), exact).value >= baseline:
-        return iterated(plain, descent.stalled)
+    starts = _starts(
+        lambda point: objective.rough(
+            space.eta, directions * lengths(squares.new_tensor(point)), exact
+        )
+    )
+    value, point, converged = min(map(polished, squares.new_tensor(starts)), key=lambda it: it[0])
+    if value >= baseline:
+        return iterated(plain, converged)
     lam_alpha, lam_beta = map(float, ratios(point))
     found = Representation(features, 1.0, lam_alpha, lam_beta, request.penalty)
-    return iterated(found, descent.stalled)
+    return iterated(found, converged)
+
+
+def _starts(value: Callable[[tuple[float, float]], float]) -> list[tuple[float, float]]:
+    """The best point of a grid for each shape, unless its neighbour is better or it is far behind.
+
+    The two ends of the shape's range often have minima of their own.
+    """
+    best = []
+    for i, angle in enumerate(ANGLES):
+        # Back and forth, so that each solve for b starts near its root.
+        points = [(amplitude, angle) for amplitude in LOG_AMPLITUDES[:: (-1) ** i]]
+        best.append(min((value(point), point) for point in points))
+    first, middle, last = best
+    ends = [it for it in (first, last) if it < middle] or [middle]
+    return [point for score, point in ends if score <= 1.1 * min(best)[0]]

@@ -51,6 +51,8 @@ def _minimax(
 
     t, converged = start.clamp(0.05, 1e4), False
     for power in (*POWERS, 16 * POWERS[-1]):
+        # √t = 0 is stationary, so a direction that was dropped cannot return without a lift.
+        t = t.clamp(min=0.1 / power**0.5)
         for _ in range(40):
             t = t * fixed_point(t, t.new_tensor(n))
             bias, factor = parts(t, power)

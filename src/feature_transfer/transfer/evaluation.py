@@ -66,7 +66,11 @@ def evaluate(
                 )
                 if chosen.any():
                     rows = _splits(
-                        len(pool.labels), n, draws, dataset.split, stream(seed, "labels", fold, i, n)
+                        len(pool.labels),
+                        n,
+                        draws,
+                        dataset.split,
+                        stream(seed, "labels", fold, i, n),
                     )
                     scores = _scores(prior, methods, pool.features, pool.labels[:, chosen], rows)
                     for j, place in enumerate(np.flatnonzero(chosen)):

@@ -1,0 +1,39 @@
+import json
+import os
+
+import numpy as np
+import pytest
+from running import ROOT, SMALL, Study, call
+
+pytestmark = pytest.mark.deployment
+
+
+def test_every_rule_runs_in_its_environment_and_gives_the_same_numbers(tmp_path, bare_launcher):
+    experiments = {
+        "small": SMALL | {"m": 12, "predictors": ["rp", "oracle", "eep", "spectrum"]},
+        "estimated": SMALL | {"prior": "noise_aware", "n_pre": 60},
+    }
+    datasets = {"photographs": {"example": "photographs", "n": [10], "draws": 2, "folds": 2}}
+    config = {"experiments": experiments, "datasets": datasets, "claims": True}
+    here, there = (Study(tmp_path / name, **config) for name in ("venv", "under conda"))
+    here.run()
+    there.program = bare_launcher
+    there.run("--sdm", "conda", "--conda-prefix", ROOT / ".ci/tools/envs")
+    for name in experiments:
+        np.testing.assert_allclose(there.values(name), here.values(name), rtol=1e-8, atol=1e-14)
+    verdicts = [
+        it.folder / "results/study/datasets/photographs/verdict.txt" for it in (here, there)
+    ]
+    assert verdicts[0].read_text() == verdicts[1].read_text()
+    record = json.loads((there.folder / "results/study/tables/small.json").read_text())
+    assert (
+        f"python={record['environments'][0]['python']}"
+        in (ROOT / "envs/torch-cpu.yaml").read_text()
+    )
+
+
+def test_the_cuda_environment_solves_to_a_cuda_build(tmp_path):
+    command = ["conda", "env", "create", "--dry-run", "--prefix", tmp_path / "cuda", "--file"]
+    environment = os.environ | {"CONDA_OVERRIDE_CUDA": "12.9"}
+    output = call([*command, ROOT / "envs/torch-cuda.yaml"], tmp_path, env=environment)
+    assert "pytorch==2.10.0=cuda" in output

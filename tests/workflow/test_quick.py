@@ -1,0 +1,113 @@
+"""The reduced paper, end to end."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from PIL import Image
+from running import ROOT, SNAKEMAKE, call
+
+from feature_transfer.claims.claim import check
+from feature_transfer.stages.claims import CLAIMS
+from feature_transfer.tables import read_results
+
+pytestmark = pytest.mark.xdist_group("quick")
+QUICK = [*SNAKEMAKE, "-s", ROOT / "Snakefile", "-c2", "--configfile", ROOT / "config/quick.yaml"]
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("quick")
+    call(QUICK, folder)
+    return folder
+
+
+@pytest.fixture
+def tables(folder):
+    return read_results(list(map(str, folder.glob("results/quick/tables/*.csv"))))
+
+
+def test_every_figure_of_the_paper_is_made_in_folders_of_its_own(folder):
+    names = yaml.safe_load((ROOT / "config/config.yaml").read_text("utf-8"))["figures"]
+    assert len(names) == 14
+    for name in names:
+        base = folder / "figures/quick" / name
+        assert base.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
+        assert np.asarray(Image.open(base.with_suffix(".png"))).std() > 10
+        assert pd.read_csv(base.with_suffix(".csv"))["y"].notna().all()
+    assert [it.name for top in ("figures", "results") for it in (folder / top).iterdir()] == [
+        "quick"
+    ] * 2
+    assert "Nothing to be done" in call(QUICK, folder)
+
+
+def test_figure_1_holds_known_values(folder):
+    drawn = pd.read_csv(folder / "figures/quick/figure_1.csv")
+    rich = drawn[(drawn["x"] < 1) & (drawn["panel"] == "a")]
+    theory, simulated = (rich[rich["series"].str.endswith(it)] for it in ("theory", "simulation"))
+    np.testing.assert_allclose(theory["y"], theory["x"] / (1 - theory["x"]))
+    exact = 300 / (300 / simulated["x"] - 301)
+    assert len(simulated) == 6 and (abs(simulated["y"] - exact) < 4 * simulated["error"]).all()
+
+
+def test_solvers_converge_and_respect_the_bound(tables):
+    for name, found in tables.items():
+        rows = found.rows(source="solver")
+        if "converged" in set(rows["quantity"]):
+            values = rows.pivot_table("value", ["case", "predictor"], "quantity").dropna(
+                subset="converged"
+            )
+            assert values["converged"].all(), name
+            assert (values["objective"] >= values["lower_bound"] * (1 - 1e-8)).all(), name
+    risk = {it: tables["width"].curve("k", it) for it in ("rp", "ofp", "eep", "bayes")}
+    assert risk["eep"].is_monotonic_decreasing
+    assert risk["bayes"][80] < risk["eep"][80] < risk["ofp"][80] < risk["eep"][1] < risk["rp"][1]
+
+
+def test_the_claims_table(folder):
+    claims = pd.read_csv(folder / "results/quick/claims.csv")
+    assert list(claims) == ["source", "claim", "measured", "threshold", "verdict"]
+    assert len(claims) >= 30
+    assert set(claims["verdict"]) == {"holds", "holds approximately", "does not hold"}
+    agreement = claims[claims["claim"].str.contains("Simulation matches|match simulation")]
+    assert len(agreement) == 5 and "does not hold" not in set(agreement["verdict"])
+    assert set(claims[claims["source"] == "Thm 5.1"]["verdict"]) == {"holds"}
+
+
+@pytest.mark.parametrize(
+    ("claim", "name", "rows"),
+    [
+        ("At full width EEP is no worse than OFP", "rank", {"predictor": "eep"}),
+        ("Simulation matches theory for the risk", "oracle", {"source": "simulation"}),
+        ("EEP with the noise-aware prior is no worse", "upstream", {"prior": "noise_aware"}),
+    ],
+)
+def test_a_verdict_flips_when_its_data_does(tables, claim, name, rows):
+    chosen = [next(it for it in CLAIMS if it.text.startswith(claim))]
+    assert check(chosen, tables)["verdict"][0].startswith("holds")
+    tables[name].table.loc[tables[name].rows(**rows).index, "value"] *= 2
+    assert check(chosen, tables)["verdict"][0] == "does not hold"
+    del tables[name]
+    assert check(chosen, tables)["verdict"][0] == "not measured"
+
+
+@pytest.mark.deployment
+def test_the_report_opens_in_a_browser_with_no_network(folder):
+    from playwright.sync_api import sync_playwright
+
+    call([*QUICK, "--report", "report.html"], folder)
+    assert shutil.which("chromium"), "this test needs Chromium"
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page, errors = browser.new_context(offline=True).new_page(), []
+        page.on("pageerror", errors.append)
+        page.goto((folder / "report.html").as_uri())
+        for category in ("Claims", "Settings", "Figures"):
+            assert page.get_by_text(category, exact=True).last.is_visible()
+        results = page.evaluate("Object.values(results)")
+        assert len(results) == 16 and all(len(it["caption"]) > 40 for it in results)
+        page.get_by_role("link", name="Figures").click()
+        assert page.get_by_text("double_descent").first.is_visible()
+        assert not errors
