@@ -7,6 +7,6 @@ dependencies:
   - pytorch-cpu=2.13.0
   # For your own data
   - pillow=12.3.0
-  - pyarrow-core=25.0.0
+  - pyarrow=25.0.0
   - pydantic=2.14.1
   - scikit-learn=1.9.1

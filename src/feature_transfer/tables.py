@@ -26,9 +26,14 @@ class Results:
     arrays: Mapping[str, np.ndarray]
 
     def rows(self, **where: Any) -> pd.DataFrame:
+        """Those with these values. None stands for p, as it does in a config."""
         kept = np.ones(len(self.table), dtype=bool)
-        for column, value in where.items():
-            kept &= (self.table[column] == value).to_numpy()
+        for name, value in where.items():
+            column = self.table[name]
+            if isinstance(value, float):  # pandas may read the last digit differently
+                kept &= np.isclose(pd.to_numeric(column, errors="coerce"), value, 1e-14, 0)
+            else:
+                kept &= (column == (self.table["p"] if value is None else value)).to_numpy()
         return self.table[kept]
 
     def curve(
@@ -61,9 +66,7 @@ def read_results(tables: list[str]) -> dict[str, Results]:
     """By the name of their experiment."""
     results = {}
     for path in map(Path, tables):
-        table = pd.read_csv(
-            path, dtype={"case": str}, keep_default_na=False, float_precision="round_trip"
-        )
+        table = pd.read_csv(path, dtype={"case": str}, keep_default_na=False)
         arrays = path.with_suffix(".npz")
         results[path.stem] = Results(table, np.load(arrays) if arrays.exists() else {})
     return results

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 
 import numpy as np
 import pytest
@@ -36,4 +37,4 @@ def test_the_cuda_environment_solves_to_a_cuda_build(tmp_path):
     command = ["conda", "env", "create", "--dry-run", "--prefix", tmp_path / "cuda", "--file"]
     environment = os.environ | {"CONDA_OVERRIDE_CUDA": "12.9"}
     output = call([*command, ROOT / "envs/torch-cuda.yaml"], tmp_path, env=environment)
-    assert "pytorch==2.10.0=cuda" in output
+    assert re.search(r"pytorch-2\.10\.0-cuda", output), output

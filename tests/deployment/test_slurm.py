@@ -48,13 +48,16 @@ def test_optimize_and_simulate_get_the_gpu_by_the_chosen_flag(tmp_path, slurm, f
         file.write(
             "\n_run = run\n"
             "def run(name, settings, *files):\n"
-            "    assert bool(os.getenv('CUDA_VISIBLE_DEVICES')) == (name in ('optimize', 'simulate'))\n"
+            "    assert bool(os.getenv('CUDA_VISIBLE_DEVICES')) == ('cases' in settings)\n"
             "    _run(name, settings | {'device': 'cpu'}, *files)\n"
         )
     study = Study(checkout, checkout)
     study.config |= {"device": "cuda", "cluster": {"gpu_flag": flag, "gpu_partition": "gpu"}}
+    study.config["experiments"]["other"] = {"p": 8}
     study.config["datasets"] = {"own": {"example": "photographs", "n": 5, "draws": 1, "folds": 2}}
     study.run(*ON_SLURM, cores=None, env=slurm | {"CUDA_VISIBLE_DEVICES": ""})
+    first, second = (job for job in received(slurm) if job["rule"] == "optimize")
+    assert second["SubmitTime"] < first["EndTime"]  # Slurm shares the cards out, not Snakemake
     asked = {
         job["rule"]: (
             job["Partition"],

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import torch
 import yaml
-from running import ROOT, SMALL, SNAKEMAKE, Study, call
+from running import ROOT, SMALL, SNAKEMAKE, Study, call, copy_checkout
 
 import feature_transfer as ft
 
@@ -86,6 +86,22 @@ def test_only_optimize_and_simulate_ask_for_the_gpu(tmp_path):
     jobs = dict(re.findall(r"rule (\w+):\n(?:    .*\n)*?    resources: (.*)", study.run("-n")))
     assert {"generate", "upstream", "plot_small"} < jobs.keys()
     assert {rule for rule, needs in jobs.items() if "gpu=1" in needs} == {"optimize", "simulate"}
+
+
+def test_local_jobs_take_turns_on_the_card(tmp_path):
+    checkout = copy_checkout(tmp_path)
+    with (checkout / "src/feature_transfer/stages/optimize.py").open("a") as file:
+        file.write(
+            "\nimport os, time\n_optimize = optimize\n"
+            "def optimize(settings, *files):\n"
+            "    os.mkdir('card')\n"
+            "    time.sleep(1.5)\n"
+            "    os.rmdir('card')\n"
+            "    _optimize(settings | {'device': 'cpu'}, *files)\n"
+        )
+    study = Study(checkout, checkout, device="cuda", experiments={"a": {"p": 8}, "b": {"p": 9}})
+    study.run()
+    assert len(study.table("a")) == len(study.table("b")) > 0
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a card")

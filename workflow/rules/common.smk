@@ -40,8 +40,8 @@ ON_GPU = PLAN.study.device == "cuda"
 if ON_GPU:
     # A login node has no card, and conda would not install a CUDA build there.
     os.environ.setdefault("CONDA_OVERRIDE_CUDA", "12.9")
-    if workflow.local_exec and "gpu" not in workflow.global_resources:
-        workflow.register_resource("gpu", 1)
+    if "local_card" not in workflow.global_resources:
+        workflow.register_resource("local_card", 1)
 
 
 wildcard_constraints:
@@ -95,8 +95,9 @@ def needs(stage, job=None):
     wanted = {"mem_mb": scaled("mem_mb"), "runtime": scaled("minutes")}
     if ON_GPU and stage in ("optimize", "simulate"):
         cluster = PLAN.study.cluster
-        by_gres = cluster.gpu_flag == "gres" and (workflow.non_local_exec or workflow.remote_exec)
-        wanted |= {"gres": "gpu:1"} if by_gres else {"gpu": 1}
+        wanted |= {"gres": "gpu:1"} if cluster.gpu_flag == "gres" else {"gpu": 1}
+        # Local jobs take turns on the card. The executor is known only once jobs are made.
+        wanted["local_card"] = lambda wildcards: int(workflow.local_exec)
         if cluster.gpu_partition:
             wanted["slurm_partition"] = cluster.gpu_partition
     return wanted

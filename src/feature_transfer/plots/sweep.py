@@ -55,7 +55,7 @@ def draw_panel(
     styles: dict[str, int],
 ) -> None:
     x = panel["x"] or panel["swept"][0]
-    table = _chosen(results, panel["where"])
+    table = results.rows(**panel["where"])
     top, _, bottom = x.partition("/")
     table = table.assign(x=table[top] / table[bottom] if bottom else table[top])
     others = _other_settings(table, [it for it in panel["swept"] if it not in panel["where"]])
@@ -148,14 +148,6 @@ def _series(
             )
         drawn += y.tolist()
     return drawn
-
-
-def _chosen(results: Results, where: Json) -> pd.DataFrame:
-    """`where` is in the table's own terms, in which None stands for p."""
-    table = results.rows(**{name: value for name, value in where.items() if value is not None})
-    for name in [name for name, value in where.items() if value is None]:
-        table = table[table[name] == table["p"]]
-    return table
 
 
 def _other_settings(table: pd.DataFrame, swept: list[str]) -> list[str]:

@@ -5,6 +5,7 @@ import importlib
 import logging
 import os
 import platform
+import resource
 import sys
 import time
 from collections.abc import Iterator, Mapping
@@ -42,7 +43,8 @@ def run(name: str, settings: Json, inputs: Any, outputs: Any, log_file: str) -> 
         start = time.perf_counter()
         with _claimed(dict(outputs.items())) as files:
             stage(settings, {role: list(paths) for role, paths in inputs.items()}, files)
-        log.debug("computed in %.2f s", time.perf_counter() - start)
+        used = time.perf_counter() - start, os.getenv("OMP_NUM_THREADS", "1"), peak_megabytes()
+        log.debug("computed in %.2f s on %s threads, in %d MB", *used)
         status = 0
     except InputError as error:
         log.error("%s", error)
@@ -64,6 +66,11 @@ def _claimed(outputs: dict[str, str]) -> Iterator[Outputs]:
     yield outputs
     if stamp:
         Path(stamp).touch()
+
+
+def peak_megabytes() -> int:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit // 10**6
 
 
 class Progress:

@@ -12,7 +12,7 @@ from feature_transfer.errors import InputError
 from feature_transfer.model.inputs import as_numpy
 from feature_transfer.model.linalg import identity
 from feature_transfer.transfer.batches import Batch, batched, chosen_tasks
-from feature_transfer.transfer.kernels import MIXTURES, RIDGES, kernels
+from feature_transfer.transfer.kernels import ISOTROPIC, MIXTURES, RIDGES, kernels
 from feature_transfer.transfer.prior import Prior
 from feature_transfer.transfer.statistics import SAMPLE
 from feature_transfer.transfer.summary import Summary
@@ -21,7 +21,8 @@ from feature_transfer.transfer.weighting import EXPONENTS, Weighted, distances, 
 from feature_transfer.upstream.posterior import Posterior
 
 FOLDS = 4
-#: The weight spread evenly over all candidates, so that a new task can differ from every old one.
+#: A new task can differ from every old one. This much weight is kept for it to be unrelated to
+#: them, and as much again is spread over all candidates.
 DOUBT = 0.02
 #: Uneven noise must raise the log likelihood by this much to be believed.
 UNEVEN_NOISE = 2.0
@@ -118,9 +119,11 @@ class _Standardised:
 def _mixture_weights(evidence: Tensor) -> Tensor:
     """How often a new task will need each kernel and ridge, from each left-out task's evidence."""
     likelihood = evidence.flatten(1).softmax(1)
-    weights = torch.full_like(likelihood[0], 1 / likelihood.shape[1])
-    doubt = max(DOUBT, 1 / (len(evidence) + 1))
+    weights = even = torch.full_like(evidence[0], 1 / likelihood.shape[1])
+    doubt = max(DOUBT, 1 / (len(evidence) + 2))
     for _ in range(10):
-        shares = weights * (likelihood.T @ (1 / (likelihood @ weights))) / len(evidence)
-        weights = (1 - doubt) * shares + doubt / len(shares)
-    return weights.view_as(evidence[0])
+        pull = (likelihood.T @ (1 / (likelihood @ weights.flatten()))).view_as(even)
+        shares, unrelated = weights * pull / len(evidence), torch.zeros_like(even)
+        unrelated[MIXTURES.index(ISOTROPIC)] = shares.sum(0)
+        weights = (1 - 2 * doubt) * shares + doubt * (even + unrelated)
+    return weights
