@@ -20,6 +20,7 @@ def experiments(times: int) -> dict[str, tuple[str, dict[str, Any]]]:
     small = {"p": 200 * times, "q": 50 * times, "n": 100 * times, "predictors": "eep"}
     large = {"p": 600 * times, "q": 300 * times, "n": 300 * times, "predictors": "eep"}
     base: dict[str, Any] = {"predictors": "eep"}
+    grid = {"from": 1, "to": 20, "points": 50 * times}
     return {
         "Σ and B⋆, p = 600": ("generate", large),
         "EEP, p = 200": ("optimize", small),
@@ -30,9 +31,9 @@ def experiments(times: int) -> dict[str, tuple[str, dict[str, Any]]]:
         "Simulation, p = 200": ("simulate", small | {"simulation": {"designs": 100}}),
         "1000 designs": ("simulate", base | {"simulation": {"designs": 1000 * times}}),
         "300 tasks a design": ("simulate", base | {"simulation": {"tasks": 300 * times}}),
-        "50 grid points": ("optimize", base | {"sweep": {"snr": {"from": 1, "to": 20, "points": 50 * times}}}),
+        "50 grid points": ("optimize", base | {"sweep": {"snr": grid}}),
         "4000 upstream rows": ("upstream", base | {"prior": "ols", "n_pre": 4000 * times}),
-    }  # fmt: skip
+    }
 
 
 def rows(seed: int, device: str) -> Rows:

@@ -79,6 +79,7 @@ FAULTY = {
     "at least two tasks, but has 'y1'": (CLEAN, {"targets": "y1"}),
     "too few rows: 2": (WIDE[:2].to_csv(index=False), {}),
     "too few rows: 0": (HEADER, {}),
+    "Remove the totals": (pd.concat([WIDE, WIDE.sum().to_frame("Total").T]).to_csv(), {}),
     "it is empty": ("\n", {}),
     "unknown key 'target'": (CLEAN, {"target": "y1"}),
     "'site' names no task in row 2": (LONG.replace("y1", "").to_csv(index=False), {"task": "site"}),
@@ -137,7 +138,7 @@ def test_a_matrix_as_text(tmp_path, text):
     assert read_matrix(str(tmp_path / "m.csv"), "features").tolist() == [[1.5, 2], [3, 4]]
 
 
-@pytest.mark.parametrize("text", ["a,b\n1,2", "1,5;2\n3;4", "1,2\n3", "1,nan", ""])
+@pytest.mark.parametrize("text", ["a,b\n1,2", "1,5;2\n3;4", "1,2\n3", "1,nan", "#REF!,1\n2,3", ""])
 def test_a_faulty_matrix_is_refused(tmp_path, text):
     (tmp_path / "m.csv").write_text(text)
     with pytest.raises(ft.InputError, match=r"m\.csv"):

@@ -3,14 +3,16 @@
 import csv
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from feature_transfer.config.dataset import Layout
 from feature_transfer.errors import InputError
-from feature_transfer.readers.table import Roles, Table, chunk_rows, from_frames, matching
+from feature_transfer.readers.table import Chunk, Roles, Table, chunk_rows, from_frames, matching
 
 #: The header is looked for in this many rows.
 HEADER_ROWS = 50
@@ -53,7 +55,27 @@ def read_delimited(path: Path, layout: Layout) -> Table:
                     )
                 yield frame
 
-    return from_frames(names, roles, frames, layout.decimal)
+    table = from_frames(names, roles, frames, layout.decimal)
+    return replace(table, chunks=lambda: _without_totals(table.chunks()))
+
+
+def _without_totals(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+    """A spreadsheet's last row of sums would pass for a row of data, and outweigh all others."""
+    sums, last, rows = np.zeros(()), np.zeros(()), 0
+    for chunk in chunks:
+        if len(chunk.labels):
+            sums = sums + np.r_[chunk.features.sum(0), np.nansum(chunk.labels, 0)]
+            last, rows = (
+                np.r_[chunk.features[-1], np.nan_to_num(chunk.labels[-1])],
+                rows + len(chunk.labels),
+            )
+        yield chunk
+    if (
+        rows > 3
+        and np.count_nonzero(last) > 1
+        and np.allclose(sums - last, last, rtol=0.01, atol=0)
+    ):
+        raise InputError("its last row is the sum of the rows above. Remove the totals.")
 
 
 def _header(path: Path, layout: Layout) -> tuple[int, str, list[str]]:

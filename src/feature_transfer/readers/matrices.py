@@ -40,7 +40,7 @@ def _from_numpy(path: str, name: str) -> np.ndarray:
 
 def _from_text(path: str) -> np.ndarray:
     lines = Path(path).read_text("utf-8-sig").splitlines()
-    lines = [line for line in lines if line.strip(' \t,;"') and not line.startswith("#")]
+    lines = [line for line in lines if line.strip(' \t,;"') and not line.startswith("# ")]
     if not lines:
         raise ValueError("it is empty")
     separator = next((mark for mark in ";\t|," if mark in lines[0]), None)

@@ -1,6 +1,7 @@
 """What every reader of tasks returns, and the checks that they share."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -48,7 +49,7 @@ def chunk_rows(columns: int) -> int:
 
 def folded(name: Any) -> str:
     """Names are compared without regard to letter case or spacing."""
-    return " ".join(str(name).split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(name)).split()).casefold()
 
 
 def matching(pattern: str, names: Sequence[str]) -> list[int]:

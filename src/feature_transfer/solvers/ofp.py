@@ -84,11 +84,10 @@ def _starts(value: Callable[[tuple[float, float]], float]) -> list[tuple[float, 
 
     The two ends of the shape's range often have minima of their own.
     """
-    best = []
-    for i, angle in enumerate(ANGLES):
-        # Back and forth, so that each solve for b starts near its root.
-        points = [(amplitude, angle) for amplitude in LOG_AMPLITUDES[:: (-1) ** i]]
-        best.append(min((value(point), point) for point in points))
+    # Back and forth through the shapes, so that each solve for b starts near its root.
+    grid = [(it, angle) for i, it in enumerate(LOG_AMPLITUDES) for angle in ANGLES[:: (-1) ** i]]
+    scored = [(value(point), point) for point in grid]
+    best = [min(it for it in scored if it[1][1] == angle) for angle in ANGLES]
     first, middle, last = best
     ends = [it for it in (first, last) if it < middle] or [middle]
     return [point for score, point in ends if score <= 1.1 * min(best)[0]]

@@ -30,13 +30,13 @@ UNEVEN_NOISE = 2.0
 
 def learn(summary: Summary, feature_names: Sequence[str]) -> Prior:
     tasks = _Standardised(summary)
-    regressions = tasks.regressions([0] * len(summary.designs))
-    task_prior, noise = estimate(regressions, tasks.covariance, tasks.count)
     # Noise is often correlated between tasks, so a shared row may not both shape P and judge it.
-    parts = 3 if summary.shares_rows else 1
-    sizes = [min(SAMPLE, it.statistics.count // parts) for it in summary.designs]
-    if summary.shares_rows:
-        del regressions
+    counts, shared = [it.statistics.count for it in summary.designs], summary.shares_rows
+    sizes = [min(SAMPLE, count // 3 if shared else count) for count in counts]
+    plenty = shared and min(counts) >= 20 * SAMPLE  # the final P then does without them too
+    regressions = tasks.regressions(sizes if plenty else [0] * len(sizes))
+    task_prior, noise = estimate(regressions, tasks.covariance, tasks.count)
+    if shared and not plenty:
         regressions = tasks.regressions(sizes)
     exponent, samples = tasks.weighted_samples(sizes)
     mixtures, folds = RIDGES.new_tensor(MIXTURES), min(FOLDS, tasks.count)
