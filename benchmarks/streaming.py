@@ -36,7 +36,16 @@ def rows(seed: int, device: str) -> Rows:
                 with writer(path, block.schema) as file:
                     for _ in range(copies):
                         file.write_table(block)
-                time, memory = subprocess.check_output(
-                    [sys.executable, "-c", MEASURE, path]
-                ).split()
+                # A direct child would report this process's peak memory as its own.
+                command = [
+                    "sh",
+                    "-c",
+                    '"$@" && true',
+                    "sh",
+                    sys.executable,
+                    "-c",
+                    MEASURE,
+                    str(path),
+                ]
+                time, memory = subprocess.check_output(command).split()
             yield [kind, f"{copies * BLOCK:,}", seconds(float(time)), f"{int(memory)} MB"]

@@ -7,7 +7,7 @@ that carries it.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from feature_transfer import methods
@@ -86,7 +86,8 @@ class Plan:
                 for kind, path in job.outputs.items():
                     if kind != "stamp":
                         files[role if kind == "archive" else kind].append(path)
-        job = Job(stage, name, key, settings, dict(files), outputs, cost or Cost())
+        cost = replace(cost or Cost(), on_gpu=self.environment(stage).stem == "torch-cuda")
+        job = Job(stage, name, key, settings, dict(files), outputs, cost)
         self.jobs[stage][key] = job
         if len(self.jobs[stage]) > MAX_JOBS:
             raise InputError(

@@ -10,6 +10,8 @@ from feature_transfer.planning.cases import Case, Json
 
 #: Python with torch loaded, and the allocator's slack.
 BASE_MB = 800
+#: What CUDA's libraries may take of the host's memory besides. This is an allowance, not measured.
+CUDA_MB = 3000
 #: Floating-point operations a second that one slow core sustains.
 CORE_SPEED = 1e10
 
@@ -19,6 +21,7 @@ class Cost:
     operations: float = 0.0
     numbers: float = 0.0  #: float64 values held at the peak
     dimension: int = 1
+    on_gpu: bool = False
 
     @property
     def threads(self) -> int:
@@ -27,7 +30,7 @@ class Cost:
 
     @property
     def mem_mb(self) -> int:
-        return math.ceil(BASE_MB + 8e-6 * self.numbers)
+        return math.ceil(BASE_MB + CUDA_MB * self.on_gpu + 8e-6 * self.numbers)
 
     @property
     def minutes(self) -> int:

@@ -42,9 +42,10 @@ class Resolvent:
         self.first = self.d - (self.low * self.low).sum(1)  #: the diagonal of S
         self.second = self.d * self.first - (self.low * self.shrunk_low).sum(1)  #: and of S²
 
-    def shrink(self, matrix: Tensor) -> Tensor:
-        """S times the matrix."""
-        return torch.addmm(self.d[:, None] * matrix, self.low, self.low.T @ matrix, alpha=-1)
+    def shrink(self, matrix: Tensor, along: Tensor | None = None) -> Tensor:
+        """S times the matrix. `along` is Nᵀ times it, if that is known."""
+        along = self.low.T @ matrix if along is None else along
+        return (self.d[:, None] * matrix).addmm_(self.low, along, alpha=-1)
 
 
 class LowRankObjective:
@@ -93,9 +94,11 @@ class LowRankObjective:
         first, second = at.first, at.second
         low_2 = shrink(low_1)
         third = d * second - (low * low_2).sum(1)
-        unlearnt = shrink(self.tasks)
+        low_tasks = low.T @ self.tasks
+        unlearnt = shrink(self.tasks, low_tasks)
         bias, pull = smooth_bias(unlearnt, power)
-        pull_1 = shrink(pull)
+        low_pull = low.T @ pull
+        pull_1 = shrink(pull, low_pull)
         mixed = (pull_1 * unlearnt).sum(1)
         log_det = 2 * chol.diagonal().log().sum() + len(chol) * log_b - d.log().sum()
         sums = torch.stack([first, second, third, mixed]).sum(1)
@@ -119,9 +122,9 @@ class LowRankObjective:
         by_diagonal = (
             multiplier * second + barrier * first - 2 * on_shares * third - 2 * on_bias * mixed
         )
-        inner = multiplier * low_1 + barrier * low - 2 * on_shares * low_2
-        inner.addmm_(pull_1, self.tasks.T @ low, alpha=-on_bias)
-        inner.addmm_(unlearnt, pull.T @ low, alpha=-on_bias)
+        inner = (multiplier * low_1).add_(low, alpha=barrier).add_(low_2, alpha=-2 * on_shares)
+        inner.addmm_(pull_1, low_tasks.T, alpha=-on_bias)
+        inner.addmm_(unlearnt, low_pull.T, alpha=-on_bias)
         by_factor = 2 * torch.linalg.solve_triangular(chol, inner, upper=False, left=False)
 
         self.log_b, b = log_b + remainder, math.exp(log_scale)

@@ -19,9 +19,12 @@ from feature_transfer.solvers.low_rank import LowRankObjective
 from feature_transfer.solvers.request import POWERS, Answer, Request, iterated
 from feature_transfer.solvers.water_filling import Optimum
 
-LOG_AMPLITUDES = (-1.0, 1.0, 2.5, 4.0, 6.0)  #: beyond these the objective can be too flat to leave
+#: From the highest, beyond which the objective can be too flat to leave.
+LOG_AMPLITUDES = (6.0, 4.0, 2.5, 1.0, -1.0)
 ANGLES = (0.05, 0.9, 1.53)  #: s = sin² of these, which puts both ends of its range at finite points
 MAX_LOG_AMPLITUDE = 30.0
+#: A part of the grid is given up once it is worse than the best by this factor.
+BEHIND = 1.05
 
 
 def solve(request: Request, optimum: Optimum) -> Answer:
@@ -84,10 +87,14 @@ def _starts(value: Callable[[tuple[float, float]], float]) -> list[tuple[float, 
 
     The two ends of the shape's range often have minima of their own.
     """
-    # Back and forth through the shapes, so that each solve for b starts near its root.
-    grid = [(it, angle) for i, it in enumerate(LOG_AMPLITUDES) for angle in ANGLES[:: (-1) ** i]]
-    scored = [(value(point), point) for point in grid]
+    scored: list[tuple[float, tuple[float, float]]] = []
+    for i, amplitude in enumerate(LOG_AMPLITUDES):
+        # Back and forth through the shapes, so that each solve for b starts near its root.
+        row = [(value((amplitude, angle)), (amplitude, angle)) for angle in ANGLES[:: (-1) ** i]]
+        scored += row
+        if min(row)[0] > BEHIND * min(scored)[0]:
+            break
     best = [min(it for it in scored if it[1][1] == angle) for angle in ANGLES]
     first, middle, last = best
     ends = [it for it in (first, last) if it < middle] or [middle]
-    return [point for score, point in ends if score <= 1.1 * min(best)[0]]
+    return [point for score, point in ends if score <= BEHIND * min(best)[0]]

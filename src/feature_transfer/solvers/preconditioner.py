@@ -48,7 +48,7 @@ class Preconditioner:
 
     def _weigh(self, matrix: Tensor) -> Tensor:
         along = self.inside * (self.vectors.T @ matrix)
-        return torch.addmm(self.outside * matrix, self.vectors, along)
+        return (self.outside * matrix).addmm_(self.vectors, along)
 
     def _magnify(self, matrix: Tensor) -> Tensor:
-        return torch.addmm(self.diagonal * matrix, self.factor, self.factor.T @ matrix)
+        return (self.diagonal * matrix).addmm_(self.factor, self.factor.T @ matrix)
