@@ -28,8 +28,8 @@ include: "workflow/rules/upstream.smk"
 include: "workflow/rules/optimize.smk"
 include: "workflow/rules/simulate.smk"
 include: "workflow/rules/transfer.smk"
-include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/figures.smk"
 
 
 onstart:

@@ -86,3 +86,4 @@ def test_from_a_long_csv_to_predictions_and_back_after_an_edit(tmp_path):
     frame.assign(x3="?").to_csv(tmp_path / "my data.csv", index=False)
     output = study.run(fails=True)
     assert "column 'x3' holds '?' in row 2" in output
+    assert ft.load(folder / "prior.npz").tasks == direct.tasks

@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import sys
 
 import pytest
 import yaml
@@ -118,3 +119,10 @@ def test_each_override_in_the_docs_is_accepted(override, tmp_path):
 def test_each_study_in_the_docs_is_valid(text):
     study = validated(model.Study, yaml.safe_load(text))
     assert study.experiments or study.datasets
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/own-data.md"])
+def test_the_python_in_the_docs_runs(page, tmp_path):
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
+    printed = call([sys.executable, "-W", "error", "-c", "\n".join(blocks)], tmp_path)
+    assert re.search(r"\d\.\d", printed) and "nan" not in printed

@@ -36,6 +36,13 @@ except InputError as error:
 
 LOGS = f"{PLAN.folders.results}/logs"
 ON_GPU = PLAN.study.device == "cuda"
+RULE_NAMES = {
+    "collect": "table_{}",
+    "figure": "plot_{}",
+    "export": "transfer_{}",
+    "claims": "claims",
+    "overview": "overview",
+}
 
 if ON_GPU:
     # A login node has no card, and conda would not install a CUDA build there.
@@ -112,8 +119,11 @@ def environment(stage):
     return str(PLAN.environment(stage))
 
 
-def reported(job, kind, category):
-    """A job's outputs, with one of them marked for the report."""
+def reported(job):
+    """A job's outputs, with the one that belongs in the report marked for it."""
+    if job.stage not in IN_REPORT:
+        return job.outputs
+    kind, category = IN_REPORT[job.stage]
     entry = report(
         job.outputs[kind],
         caption=str(ROOT / "workflow" / "report" / f"{job.stage}.rst"),

@@ -1,48 +1,26 @@
-# Tidy tables, and the figures drawn from them. Each has a rule of its own name.
+# The files that keep plain names: tidy tables, figures, a data set's results, the claims table and
+# the record of the run. Each job has a rule of its own name, such as plot_figure_2.
 
-for job in PLAN.of("collect"):
-
-    rule:
-        name:
-            f"table_{job.name}"
-        input:
-            **inputs_of(job),
-        output:
-            **job.outputs,
-        log:
-            f"{LOGS}/{job.name}/collect.log",
-        localrule: True
-        conda:
-            environment("collect")
-        threads: job.cost.threads
-        resources:
-            **needs("collect", job),
-        params:
-            settings=job.settings,
-            key=job.key,
-        script:
-            "../scripts/collect.py"
-
-
-for job in PLAN.of("figure"):
+for job in PLAN.final:
 
     rule:
         name:
-            f"plot_{job.name}"
+            RULE_NAMES[job.stage].format(job.name)
         input:
             **inputs_of(job),
         output:
-            **reported(job, "png", "Figures"),
+            **reported(job),
         log:
-            f"{LOGS}/{job.name}/figure.log",
+            f"{LOGS}/{job.name}/{job.stage}.log",
         localrule: True
         conda:
-            environment("figure")
+            environment(job.stage)
         threads: job.cost.threads
         resources:
-            **needs("figure", job),
+            **needs(job.stage, job),
         params:
             settings=job.settings,
+            stage=job.stage,
             key=job.key,
         script:
-            "../scripts/figure.py"
+            "../scripts/{params.stage}.py"

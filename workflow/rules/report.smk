@@ -1,52 +1,10 @@
-# The claims table and the record of the run, which complete the HTML report.
+# What Snakemake's HTML report shows of each stage: which output, and under which heading.
+IN_REPORT = {
+    "figure": ("png", "Figures"),
+    "export": ("verdict", "Your data"),
+    "claims": ("page", "Claims"),
+    "overview": ("page", "Settings"),
+}
 
 
 report: "../report/workflow.rst"
-
-
-for job in PLAN.of("claims"):
-
-    rule:
-        name:
-            "claims"
-        input:
-            **inputs_of(job),
-        output:
-            **reported(job, "page", "Claims"),
-        log:
-            f"{LOGS}/{job.name}/claims.log",
-        localrule: True
-        conda:
-            environment("claims")
-        threads: job.cost.threads
-        resources:
-            **needs("claims", job),
-        params:
-            settings=job.settings,
-            key=job.key,
-        script:
-            "../scripts/claims.py"
-
-
-for job in PLAN.of("overview"):
-
-    rule:
-        name:
-            "overview"
-        input:
-            **inputs_of(job),
-        output:
-            **reported(job, "page", "Settings"),
-        log:
-            f"{LOGS}/{job.name}/overview.log",
-        localrule: True
-        conda:
-            environment("overview")
-        threads: job.cost.threads
-        resources:
-            **needs("overview", job),
-        params:
-            settings=job.settings,
-            key=job.key,
-        script:
-            "../scripts/overview.py"

@@ -1,21 +1,15 @@
-# A prior, a learning curve and a verdict for each of the user's data sets.
-
-for job in PLAN.of("transfer"):
-
-    rule:
-        name:
-            f"transfer_{job.name}"
-        output:
-            **reported(job, "verdict", "Your data"),
-        log:
-            f"{LOGS}/{job.name}/transfer.log",
-        conda:
-            environment("transfer")
-        threads: job.cost.threads
-        resources:
-            **needs("transfer", job),
-        params:
-            settings=job.settings,
-            key=job.key,
-        script:
-            "../scripts/transfer.py"
+rule transfer:
+    """Pretrain on a user's data set, and measure on held-out tasks whether that helps."""
+    output:
+        archive=archive_of("transfer"),
+    log:
+        log_of("transfer"),
+    conda:
+        environment("transfer")
+    threads: cores("transfer")
+    resources:
+        **needs("transfer"),
+    params:
+        settings=settings("transfer"),
+    script:
+        "../scripts/transfer.py"

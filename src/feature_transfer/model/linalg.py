@@ -61,6 +61,11 @@ def identity(size: int, like: Tensor) -> Tensor:
     return torch.eye(size, dtype=like.dtype, device=like.device)
 
 
+def counting(size: int, like: Tensor) -> Tensor:
+    """1, 2, …, size."""
+    return torch.arange(1, size + 1, dtype=like.dtype, device=like.device)
+
+
 def _is_diagonal(gram: Tensor) -> bool:
     norms = gram.diagonal().sqrt()
     return bool((gram.triu(1).abs() <= 1e-12 * norms[:, None] * norms).all())

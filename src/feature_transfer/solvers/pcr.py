@@ -5,6 +5,7 @@ import math
 import torch
 
 from feature_transfer.model.inputs import as_numpy
+from feature_transfer.model.linalg import counting
 from feature_transfer.model.representation import Representation
 from feature_transfer.solvers.request import Answer, Request
 from feature_transfer.solvers.water_filling import Optimum
@@ -19,7 +20,7 @@ def solve(request: Request, optimum: Optimum | None) -> Answer:
     """
     space, n = request.space, request.n
     basis, tasks = aligned_basis(space)
-    counts = torch.arange(max(min(space.rank, n - 2), 0) + 1).to(tasks)
+    counts = counting(max(min(space.rank, n - 2), 0) + 1, tasks) - 1
     tasks = torch.cat([tasks, torch.zeros_like(tasks[:1])])
     if space.worst:
         bias = torch.stack([smooth_bias(tasks[k:], math.inf)[0] for k in range(len(counts))])

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from feature_transfer.model.linalg import counting
 from feature_transfer.solvers.request import Objective
 from feature_transfer.theory.asymptotics import unlearnt_shares, variance_factor
 
@@ -61,7 +62,7 @@ def _scaled(t: Tensor, n: int) -> tuple[Tensor, Tensor]:
 
 def _fill(profile: Tensor, total: int) -> Tensor:
     """x = min(1, ν·profile) with Σx = total, for profiles that rise along the last axis."""
-    free = torch.arange(1, profile.shape[-1] + 1).to(profile)
+    free = counting(profile.shape[-1], profile)
     # Fixing all but the first j entries at 1 overstates the sum, so the true ν is the largest.
     level = ((total - (len(free) - free)) / profile.cumsum(-1)).amax(-1, keepdim=True)
     return (level * profile).clamp(max=1)

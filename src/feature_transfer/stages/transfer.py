@@ -1,12 +1,9 @@
 """Pretrain on a user's tasks, and measure on held-out tasks and rows whether that helps."""
 
-import json
-from pathlib import Path
-
 import pandas as pd
 
 from feature_transfer.config.dataset import Dataset
-from feature_transfer.files import write_table, write_text
+from feature_transfer.files import write_archive
 from feature_transfer.readers.arrays import read_arrays
 from feature_transfer.readers.files import read_tasks
 from feature_transfer.readers.table import listed
@@ -27,18 +24,19 @@ def transfer(settings: Json, inputs: Inputs, outputs: Outputs) -> None:
     upstream, pools = hold_out(table, whole, dataset, seed)
     errors, forecasts = evaluate(upstream, pools, dataset, seed, Progress(dataset.folds, "folds"))
     del upstream, pools
-    learn(whole, table.feature_names).save(outputs["prior"])
 
     curves = pd.concat({"realised": errors, "forecast": forecasts}, names=["source", "n", "unit"])
     values = curves.rename_axis(columns="predictor").stack().dropna()
     groups = values.groupby(["predictor", "source", "n"])
     tidy = pd.DataFrame({"value": groups.mean(), "error": groups.sem().fillna(0)}).reset_index()
-    write_table(outputs["table"], tidy.assign(quantity="total").to_dict("list"))
     sentence = verdict(errors)
     if whole.skipped:
         sentence += f" Left out for too few or constant labels: {listed(whole.skipped)}."
-    write_text(outputs["verdict"], sentence + "\n")
-    log.info("%s", sentence)
-    name = Path(outputs["record"]).parent.name
-    record = {"name": name, "settings": settings["dataset"], "environments": [environment()]}
-    write_text(outputs["record"], json.dumps(record, indent=2))
+    evaluation = {
+        "curves": tidy.assign(quantity="total").to_dict("list"),
+        "verdict": sentence,
+        "environment": environment(),
+    }
+    with write_archive(outputs["archive"]) as archive:
+        learn(whole, table.feature_names).add_to(archive)
+        archive.add_json("evaluation", evaluation)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from feature_transfer.model.inputs import as_nonnegative, as_sample_sizes
-from feature_transfer.model.linalg import gram_eigh
+from feature_transfer.model.linalg import counting, gram_eigh
 from feature_transfer.model.problem import Problem, Whitened
 from feature_transfer.model.representation import Representation
 from feature_transfer.model.risk import Risk, risk_from_parts
@@ -70,7 +70,7 @@ def worst_task(
     # tie, whichever basis LAPACK returns.
     rounding = 1e-24 * (space.tasks**2).sum()
     top = directions[:, values >= values[-1] * (1 - 1e-4) - rounding]
-    choice = top @ (top.T @ torch.arange(1, len(top) + 1).to(top).sqrt())
+    choice = top @ (top.T @ counting(len(top), top).sqrt())
     choice = choice / choice.norm() if choice.any() else top[:, -1]
     return problem.task_factor("worst", device) @ choice
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from feature_transfer.errors import InputError
 from feature_transfer.model.inputs import as_count, as_numpy
-from feature_transfer.model.linalg import ties
+from feature_transfer.model.linalg import counting, ties
 from feature_transfer.model.problem import Problem, Whitened
 
 
@@ -44,7 +44,7 @@ def spectrum_selection(problem: Problem, n: int, device: str = "cpu") -> Selecti
         penalties[:h1] = 1
     else:
         sums = (1 / signal[:h1]).cumsum(0)
-        h0 = int((signal[:h1] * sums >= torch.arange(1, h1 + 1).to(sums) - n).sum())
+        h0 = int((signal[:h1] * sums >= counting(h1, sums) - n).sum())
         level = (h0 - n) / sums[h0 - 1]
         penalties[:h0] = eta[:h0] / (signal[:h0] / level - 1).clamp(min=0)
         learnt = (1 - level / signal).clamp(min=0)

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from feature_transfer.errors import InputError
-from feature_transfer.files import read_json, write_archive
+from feature_transfer.files import Archive, read_json, write_archive
 from feature_transfer.model.problem import Problem
 from feature_transfer.transfer.kernels import ISOTROPIC, RIDGES, kernels
 from feature_transfer.transfer.weighting import whitener
@@ -94,11 +94,14 @@ class Prior:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an NPZ file, without pickle, to exactly this path."""
         with write_archive(path) as archive:
-            archive.add("format", FORMAT)
-            archive.add("version", VERSION)
-            for field in fields(self):
-                add = archive.add_json if field.name in _AS_JSON else archive.add
-                add(field.name, getattr(self, field.name))
+            self.add_to(archive)
+
+    def add_to(self, archive: Archive) -> None:
+        archive.add("format", FORMAT)
+        archive.add("version", VERSION)
+        for field in fields(self):
+            add = archive.add_json if field.name in _AS_JSON else archive.add
+            add(field.name, getattr(self, field.name))
 
     def __repr__(self) -> str:
         return f"Prior({len(self.scale)} features, {len(self.tasks)} tasks, trust {self.trust:.2f})"
