@@ -20,7 +20,7 @@ for job in PLAN.final:
             **needs(job.stage, job),
         params:
             settings=job.settings,
-            stage=job.stage,
+            file=f"{job.stage}.py",
             key=job.key,
         script:
-            "../scripts/{params.stage}.py"
+            "../scripts/{params.file}"

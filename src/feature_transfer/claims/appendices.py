@@ -72,7 +72,7 @@ CLAIMS = [
           partial(_over_rp, "ols"), "≤", 1.01, 1.1),
     Claim("This project", "EEP with the noise-aware prior is no worse than RP (largest ratio)",
           partial(_over_rp, "noise_aware"), "≤", 1.01, 1.1),
-    Claim("This project", "It forecasts its own risk from n_pre = 2p up (largest relative error)",
+    Claim("This project", "The noise-aware EEP forecasts its own risk from n_pre = 2p up (largest relative error)",
           _forecast_error, "≤", 0.1, 0.2),
     Claim("App. D", "The minimax optimum has the lower worst-case risk (largest ratio)",
           _minimax_wins, "≤", 1.000001, 1.01),

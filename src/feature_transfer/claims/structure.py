@@ -106,7 +106,7 @@ CLAIMS = [
           partial(_half_mass, "uninformative", FEW, 0), "≥", 0.8, 0.6),
     Claim("Thm 5.1", "For h₁ ≤ n the least bias is 0 (the solver's, over the sweep's largest)",
           partial(_theorem, True), "≤", 1e-6, 1e-3),
-    Claim("Thm 5.1", "For h₁ > n Eq. 21's value is the numerical optimum (error on the same scale)",
+    Claim("Thm 5.1", "For h₁ > n Eq. 21's value is the numerical optimum (error over the sweep's largest bias)",
           partial(_theorem, False), "≤", 1e-6, 1e-3),
     Claim("App. E", "The relaxation (67) is never below the optimum of (66) (largest inverse ratio)",
           partial(_spectrum_ratio, "spectrum", "relaxation"), "≤", 1.000001, 1.01),

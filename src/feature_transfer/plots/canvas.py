@@ -41,8 +41,9 @@ class Canvas:
         """A curve, broken where it is infinite, with an optional band of uncertainty."""
         self.record(axes, series, x, y, band)
         x, y = np.asarray(x), np.where(np.isfinite(y), y, np.nan)
-        if len(x) == 1:
-            style = {"marker": "_", "markersize": 9} | style
+        gaps = np.r_[True, np.isnan(y), True]
+        if (alone := ~gaps[1:-1] & gaps[:-2] & gaps[2:]).any():  # no line reaches such a point
+            style = {"marker": "_", "markersize": 9, "markevery": alone.tolist(), **style}
         axes.plot(x, y, **style)
         if np.any(band):
             band = np.asarray(band)

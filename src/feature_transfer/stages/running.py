@@ -34,6 +34,7 @@ def run(name: str, settings: Json, inputs: Any, outputs: Any, log_file: str) -> 
     log.handlers = [terminal, logging.FileHandler(log_file, "w", "utf-8")]
     log.setLevel(logging.DEBUG)
     log.propagate = False
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages make large tensors cheaper
     status = 1
     try:
         gc.disable()
