@@ -12,7 +12,7 @@ SUITES = {
     "speed": ["solvers", "simulation", "pretraining", "workflow"],
     "scale": ["scale", "streaming"],
 }
-PARTS = [part for parts in SUITES.values() for part in parts]
+PARTS = [*(part for parts in SUITES.values() for part in parts), "accuracy"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", help=f"of {', '.join([*SUITES, *PARTS])} (default: speed)")
