@@ -101,7 +101,8 @@ def simulate_cost(case: Case, designs: int, tasks: int) -> Cost:
 def dataset_cost(path: str | None, folds: int) -> Cost:
     """Rows are streamed. The width is unknown before reading, so the file's size bounds memory."""
     entries = _entries(path) if path else 1e6
-    return Cost(5e4 * entries + folds * 1e11, 1e8 + min(4 * entries, 4e8), 500)
+    fits = (folds + 1) * 1e5 * min(entries, 5e7)  # dearest where each task has rows of its own
+    return Cost(2e4 * entries + fits, 1e8 + min(8 * entries, 5e8), 500)
 
 
 def dimensions(problem: Json) -> tuple[int, int]:
