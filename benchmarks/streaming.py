@@ -1,4 +1,4 @@
-"""`pretrain` on files of 500 features and 200 tasks. The largest needs about 4 GB of temporary space."""
+"""`pretrain` on files of 500 features and 200 tasks. It needs about 4 GB of temporary space."""
 
 import subprocess
 import sys
