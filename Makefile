@@ -4,23 +4,23 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 READY := .venv/installed
-SNAKEMAKE = $(BIN)/python -m snakemake --cores $(CORES) $(if $(CONFIG),--configfile "$(CONFIG)")
+RUN = $(BIN)/python -m feature_transfer.cli --cores $(CORES) $(if $(CONFIG),--configfile "$(CONFIG)")
 
 .PHONY: figures quick report resume gallery test lint benchmark schema setup
 
 figures: $(READY)
-	$(SNAKEMAKE) $(ARGS)
+	$(RUN) $(ARGS)
 
 quick: CONFIG = config/quick.yaml
 quick: figures
 
 report: figures
-	$(SNAKEMAKE) --report report.html $(ARGS)
+	$(RUN) $(ARGS) --report
 
 # After a run was killed outright, and only when no other run is using this folder.
 resume: $(READY)
-	$(SNAKEMAKE) --unlock $(ARGS)
-	$(SNAKEMAKE) $(ARGS)
+	$(RUN) --unlock $(ARGS)
+	$(RUN) $(ARGS)
 
 gallery: figures
 	cp figures/*.png figures/gallery/
@@ -39,7 +39,7 @@ benchmark: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)
 
 schema: $(READY)
-	$(BIN)/python -c "from feature_transfer.config.study import schema; print(schema())" > config/schema.json
+	$(BIN)/python -c "from feature_transfer.study.config.study import schema; print(schema())" > config/schema.json
 
 setup: $(READY)
 

@@ -1,4 +1,4 @@
-# feature-transfer: generate → upstream → optimize → simulate → tables → figures and claims.
+# feature-transfer. docs/architecture.md has the rule graph, and says how to change it.
 
 from pathlib import Path
 
@@ -15,22 +15,28 @@ if not workflow.overwrite_configfiles:
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/digests.smk"
+include: "workflow/rules/lookups.smk"
+
+
+report: "workflow/report/workflow.rst"
 
 
 rule all:
-    default_target: True
+    """Make every table, figure and page of the study."""
     input:
-        [path for job in PLAN.final for path in job.outputs.values()],
+        everything,
 
 
-include: "workflow/rules/generate.smk"
-include: "workflow/rules/upstream.smk"
-include: "workflow/rules/optimize.smk"
-include: "workflow/rules/simulate.smk"
-include: "workflow/rules/transfer.smk"
-include: "workflow/rules/report.smk"
-include: "workflow/rules/figures.smk"
+include: "workflow/rules/experiments.smk"
+include: "workflow/rules/datasets.smk"
+include: "workflow/rules/results.smk"
+include: "workflow/rules/targets.smk"
+
+
+if not workflow.modifier.is_main_snakefile():
+    offer_as_default_target(rules.all)
 
 
 onstart:
-    PLAN.folders.take_ownership()
+    FOLDERS.take_ownership()

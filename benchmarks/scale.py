@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.timing import Rows, seconds
-from benchmarks.workflow import ROOT, snakemake, usage
-from feature_transfer.config.study import Study
-from feature_transfer.planning.folders import Folders
-from feature_transfer.planning.plan import Plan
+from benchmarks.workflow import snakemake, usage
+from feature_transfer.study.config.study import Study
+from feature_transfer.study.planning.parts import parts_of_study
 
 COLUMNS = ["Work", "Time", "Memory", "Time at 10×", "Memory at 10×", "Asked of Slurm at 10×"]
 
@@ -42,15 +41,16 @@ def rows(seed: int, device: str) -> Rows:
         for times in (1, 10):
             stage, experiment = experiments(times)[title]
             config = {"seed": seed, "device": device, "experiments": {"work": experiment}}
-            (job,) = Plan(Study.model_validate(config), Folders("scale"), ROOT).of(stage)
+            (part,) = parts_of_study(Study.model_validate(config))["work"].values()
+            cost = getattr(part, f"{stage}_cost")
             with tempfile.TemporaryDirectory() as folder:
                 Path(folder, "scale.json").write_text(json.dumps(config))
                 snakemake(
                     folder,
                     "--configfile=scale.json",
                     f"--cores={os.cpu_count()}",
-                    job.outputs["archive"],
+                    f"--until={stage}",
                 )
-                used = usage(next(Path(folder).rglob(f"{stage}-{job.key}.log")))
+                used = usage(next(Path(folder).rglob(f"{stage}-*.tsv")))
             row += [seconds(used.seconds), f"{used.megabytes} MB"]
-        yield [*row, f"{job.cost.minutes} min, {job.cost.mem_mb} MB"]
+        yield [*row, f"{cost.minutes} min, {cost.mem_mb} MB"]

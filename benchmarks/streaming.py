@@ -15,11 +15,11 @@ COLUMNS = ["File", "Rows", "Time", "Memory"]
 NAMES = [f"x{i}" for i in range(500)] + [f"y{i}" for i in range(200)]
 BLOCK = 100_000
 MEASURE = """
-import sys, time, feature_transfer as ft
-from feature_transfer.stages.running import peak_megabytes
+import resource, sys, time, feature_transfer as ft
 pretrain, start = ft.pretrain, time.perf_counter()
 pretrain(sys.argv[1], targets="y*")
-print(time.perf_counter() - start, peak_megabytes())
+kibibytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+print(time.perf_counter() - start, kibibytes * 1024 // 10**6)
 """
 
 

@@ -1,7 +1,7 @@
-"""The workflow from nothing, against the sum of its jobs' compute."""
+"""The workflow from nothing, and again when nothing has changed."""
 
+import csv
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -15,7 +15,7 @@ COLUMNS = [
     "Workflow",
     "Jobs",
     "Run",
-    "Start-up, scheduling and idle cores",
+    "Longest job",
     "Largest job",
     "Second run",
 ]
@@ -24,7 +24,6 @@ COLUMNS = [
 @dataclass(frozen=True)
 class Usage:
     seconds: float
-    threads: int
     megabytes: int
 
 
@@ -35,10 +34,12 @@ def snakemake(folder: str, *arguments: str | Path) -> None:
         sys.exit(done.stderr)
 
 
-def usage(log: Path) -> Usage:
-    found = re.search(r"computed in (\S+) s on (\d+) threads, in (\d+) MB", log.read_text("utf-8"))
-    assert found
-    return Usage(float(found[1]), int(found[2]), int(found[3]))
+def usage(benchmark: Path) -> Usage:
+    """Read the file that Snakemake's `benchmark` directive wrote for a job."""
+    with benchmark.open() as file:
+        (row,) = csv.DictReader(file, delimiter="\t")
+    megabytes = 0 if row["max_rss"] == "NA" else float(row["max_rss"]) * 2**20 / 1e6
+    return Usage(float(row["s"]), round(megabytes))
 
 
 def rows(seed: int, device: str) -> Rows:
@@ -48,7 +49,13 @@ def rows(seed: int, device: str) -> Rows:
             arguments = [f"--cores={cores}", f"--configfile={ROOT / 'config' / name}", "--config"]
             arguments += [f"seed={seed}", f"device={device}"]
             first, second = (timed(lambda: snakemake(folder, *arguments))[0] for _ in range(2))  # noqa: B023
-            jobs = [usage(log) for log in Path(folder).glob("results/*/logs/*/*.log")]
-        share = 1 - sum(job.seconds * job.threads for job in jobs) / (cores * first)
-        peak = max(job.megabytes for job in jobs)
-        yield [name, str(len(jobs)), seconds(first), f"{share:.0%}", f"{peak} MB", seconds(second)]
+            jobs = [usage(file) for file in Path(folder).glob("results/*/logs/*/*.tsv")]
+        longest, peak = max(job.seconds for job in jobs), max(job.megabytes for job in jobs)
+        yield [
+            name,
+            str(len(jobs)),
+            seconds(first),
+            seconds(longest),
+            f"{peak} MB",
+            seconds(second),
+        ]

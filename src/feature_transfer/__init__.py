@@ -1,15 +1,25 @@
 """Optimal feature transfer for linear regression.
 
-Names load on first use, so that the workflow's light stages import neither torch nor scikit-learn.
+The package has three jobs:
+
+    model, theory, solvers, simulation, upstream    the papers' mathematics
+    study                                           experiments that a config file describes
+    data, few_shot                                  a predictor for your own related tasks
+
+Names load on first use, so that the workflow's light jobs import neither torch nor scikit-learn.
 """
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
 _MODULES = {
     "errors": ["InputError"],
+    "few_shot.photographs": ["photographs"],
+    "few_shot.pretrain": ["pretrain"],
+    "few_shot.prior": ["Prior", "load"],
+    "few_shot.regressor": ["TransferRegressor"],
     "model.generators": [
         "ar_covariance",
         "ar_features",
@@ -28,21 +38,45 @@ _MODULES = {
     "theory.asymptotics": ["asymptotic_risk"],
     "theory.projections": ["projection_risk"],
     "theory.selection": ["Selection", "spectrum_selection"],
-    "transfer.photographs": ["photographs"],
-    "transfer.pretrain": ["pretrain"],
-    "transfer.prior": ["Prior", "load"],
-    "transfer.regressor": ["TransferRegressor"],
     "upstream.estimate": ["estimate_problem"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
-__all__ = sorted(_HOMES)
 
+# Type checkers and editors read these imports. A test holds them equal to the table above.
+if TYPE_CHECKING:
+    from .errors import InputError as InputError
+    from .few_shot.photographs import photographs as photographs
+    from .few_shot.pretrain import pretrain as pretrain
+    from .few_shot.prior import Prior as Prior
+    from .few_shot.prior import load as load
+    from .few_shot.regressor import TransferRegressor as TransferRegressor
+    from .model.generators import ar_covariance as ar_covariance
+    from .model.generators import ar_features as ar_features
+    from .model.generators import identity_covariance as identity_covariance
+    from .model.generators import power_law_covariance as power_law_covariance
+    from .model.generators import task_covariance_for_snr as task_covariance_for_snr
+    from .model.generators import wishart_covariance as wishart_covariance
+    from .model.predictor import fit_coefficients as fit_coefficients
+    from .model.problem import Problem as Problem
+    from .model.representation import Representation as Representation
+    from .model.risk import Risk as Risk
+    from .simulation.monte_carlo import simulate as simulate
+    from .simulation.monte_carlo import simulate_projections as simulate_projections
+    from .simulation.summary import SimulatedRisk as SimulatedRisk
+    from .solvers.dispatch import Solution as Solution
+    from .solvers.dispatch import optimize as optimize
+    from .theory.asymptotics import asymptotic_risk as asymptotic_risk
+    from .theory.projections import projection_risk as projection_risk
+    from .theory.selection import Selection as Selection
+    from .theory.selection import spectrum_selection as spectrum_selection
+    from .upstream.estimate import estimate_problem as estimate_problem
+else:
+    __all__ = sorted(_HOMES)
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

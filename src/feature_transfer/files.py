@@ -15,7 +15,7 @@ import numpy as np
 
 @contextmanager
 def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A temporary path, which replaces `path` once the block has finished."""
+    """Yield a temporary path, which replaces `path` once the block has finished."""
     final = Path(path)
     partial = final.with_name(f".{final.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
@@ -28,11 +28,13 @@ def atomic(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def write_text(path: str, text: str) -> None:
+    """Write UTF-8 text."""
     with atomic(path) as partial:
         partial.write_text(text, "utf-8")
 
 
 def write_table(path: str, columns: Mapping[str, Sequence[Any]]) -> None:
+    """Write a CSV file with these columns. NaN is refused."""
     for name, values in columns.items():
         if any(value != value for value in values):
             raise ArithmeticError(f"the column {name} holds NaN")
@@ -52,6 +54,7 @@ class Archive:
         return f"{name}.npy" in self._file.NameToInfo
 
     def add(self, name: str, array: Any) -> None:
+        """Write an array, a number or bytes. NaN is refused."""
         array = np.asarray(array)
         if array.dtype.kind == "f" and np.isnan(array).any():
             raise ArithmeticError(f"the result {name} holds NaN")
@@ -59,14 +62,17 @@ class Archive:
             np.save(member, array, allow_pickle=False)
 
     def add_json(self, name: str, value: Any) -> None:
+        """Write a value as JSON text."""
         self.add(name, json.dumps(value).encode())
 
 
 @contextmanager
 def write_archive(path: str | os.PathLike[str]) -> Iterator[Archive]:
+    """Yield an empty archive, which stands at `path` once the block has finished."""
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as file:
         yield Archive(file)
 
 
 def read_json(archive: Any, name: str) -> Any:
+    """Return the value that `Archive.add_json` wrote."""
     return json.loads(archive[name].item())

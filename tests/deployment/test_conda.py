@@ -33,6 +33,23 @@ def test_every_rule_runs_in_its_environment_and_gives_the_same_numbers(tmp_path,
     )
 
 
+def test_a_copy_installed_in_the_environment_does_not_run(tmp_path, bare_launcher):
+    study = Study(tmp_path, experiments={"small": {"p": 8, "n": 4, "predictors": "rp"}})
+    study.program = bare_launcher
+    conda = ("--sdm", "conda", "--conda-prefix", ROOT / ".ci/tools/envs")
+    study.run(*conda, "--conda-create-envs-only")
+    sites = {path.resolve() for path in ROOT.glob(".ci/tools/envs/*/lib/python*/site-packages")}
+    assert sites
+    try:
+        for site in sites:
+            (site / "feature_transfer.py").write_text("raise SystemExit('the installed copy ran')")
+        study.run(*conda)
+    finally:
+        for site in sites:
+            (site / "feature_transfer.py").unlink()
+    assert len(study.table()) == 6
+
+
 def test_the_cuda_environment_solves_to_a_cuda_build(tmp_path):
     command = ["conda", "env", "create", "--dry-run", "--prefix", tmp_path / "cuda", "--file"]
     environment = os.environ | {"CONDA_OVERRIDE_CUDA": "12.9"}

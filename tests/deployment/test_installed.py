@@ -34,6 +34,6 @@ def test_the_installed_command_runs_in_any_folder(tmp_path, source, reference):
     assert str(site) in study.run()
     pd.testing.assert_series_equal(study.values(), reference)
     assert (study.folder / "figures/study/small.pdf").is_file()
-    assert "plot_figure_8" in call([*study.program, "-n"], study.folder)
+    assert "figures/figure_8.pdf" in call([*study.program, "-n"], study.folder)
     call([*study.program, "--init"], study.folder)
     assert Path(study.folder, "profiles/slurm/config.yaml").is_file()

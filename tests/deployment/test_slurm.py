@@ -2,7 +2,7 @@ import re
 
 import pandas as pd
 import pytest
-from running import ROOT, SMALL, Study, call, copy_checkout
+from running import ROOT, SMALL, Study, call, copy_checkout, on_a_pretend_card
 from slurm import cluster
 
 pytestmark = pytest.mark.deployment
@@ -44,13 +44,7 @@ def test_only_heavy_jobs_are_queued_with_the_threads_of_their_rule(tmp_path, slu
 def test_optimize_and_simulate_get_the_gpu_by_the_chosen_flag(tmp_path, slurm, flag, field):
     checkout = copy_checkout(tmp_path)
     # The dummy card runs no kernel, so this copy computes on the CPU once it has been given one.
-    with (checkout / "src/feature_transfer/stages/running.py").open("a") as file:
-        file.write(
-            "\n_run = run\n"
-            "def run(name, settings, *files):\n"
-            "    assert bool(os.getenv('CUDA_VISIBLE_DEVICES')) == ('cases' in settings)\n"
-            "    _run(name, settings | {'device': 'cpu'}, *files)\n"
-        )
+    on_a_pretend_card(checkout, "assert os.getenv('CUDA_VISIBLE_DEVICES')")
     study = Study(checkout, checkout)
     study.config |= {"device": "cuda", "cluster": {"gpu_flag": flag, "gpu_partition": "gpu"}}
     study.config["experiments"]["other"] = {"p": 8}

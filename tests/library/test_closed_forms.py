@@ -135,3 +135,26 @@ def test_pcr_is_least_squares_on_the_best_number_of_components():
 
     parts, error = literal.simulated(problem, fit, 50, task, 300, np.random.default_rng(0))
     assert parts.sum() == pytest.approx(solution.value, abs=3 * error + 0.03 * solution.value)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_oracle_is_the_true_features_with_unit_weights(seed):
+    problem, n = random_case(seed)
+    solution = ft.optimize(problem, n, "oracle")
+    wanted = literal.risk(problem, ft.Representation(problem.features, 1, 1, 0), n)
+    assert solution.value == pytest.approx(wanted, rel=1e-9)
+    assert solution.lower_bound == ft.optimize(problem, n).lower_bound < solution.value
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_bayes_ridge_is_the_posterior_mean_and_lies_below_eep(seed):
+    problem, n = random_case(seed)
+    solution = ft.optimize(problem, n, "bayes")
+    features, q = problem.features, problem.features.shape[1]
+    prior = features @ problem.task_covariance @ features.T / q
+    generator = np.random.default_rng(seed)
+    X, y = generator.normal(size=(n, len(prior))), generator.normal(size=n)
+    mean = prior @ X.T @ np.linalg.solve(X @ prior @ X.T + problem.noise_variance * np.eye(n), y)
+    fitted = ft.fit_coefficients(solution.representation, X, y, solution.ridge)
+    np.testing.assert_allclose(fitted, mean, atol=1e-10)
+    assert solution.lower_bound == solution.value < ft.optimize(problem, n).value

@@ -8,7 +8,8 @@ from scipy.optimize import minimize
 import feature_transfer as ft
 from feature_transfer.solvers import adam
 from feature_transfer.solvers.low_rank import LowRankObjective
-from feature_transfer.solvers.request import Objective, Request
+from feature_transfer.solvers.objective import Objective
+from feature_transfer.solvers.optimisation import Optimisation
 
 HARD = {
     "default": (paper(), 20),
@@ -21,9 +22,9 @@ HARD = {
 }
 
 
-def request_for(problem, n, objective="average", predictor="eep"):
+def optimisation_of(problem, n, objective="average"):
     goal = Objective(1, 1, problem.noise_variance)
-    return Request(problem, problem.whitened(objective), n, goal, predictor, None, "printed", 0)
+    return Optimisation(problem, problem.whitened(objective), n, goal)
 
 
 @pytest.mark.parametrize("name", HARD)
@@ -33,6 +34,7 @@ def test_limited_width_is_feasible_and_falls_with_k(name):
     for k in (1, 3, 8, 15, 25, 34, 39):
         solution = ft.optimize(problem, n, width=k)
         assert solution.converged
+        assert np.linalg.norm(solution.representation.features, 2) < 1e6
         assert solution.representation.features.shape[1] == k
         assert literal.risk(problem, solution.representation, n) == pytest.approx(
             solution.value, rel=1e-6
@@ -59,8 +61,8 @@ def test_a_generic_optimiser_does_not_beat_limited_width(seed, objective):
 @pytest.mark.parametrize("power", [1, 8])
 def test_the_low_rank_gradient_matches_finite_differences(power):
     torch.manual_seed(0)
-    request = request_for(paper(p=12, q=4), 5, "average" if power == 1 else "worst")
-    objective, eta = LowRankObjective(request), request.space.eta
+    optimisation = optimisation_of(paper(p=12, q=4), 5, "average" if power == 1 else "worst")
+    objective, eta = LowRankObjective(optimisation), optimisation.space.eta
     factor, move = torch.randn(2, 12, 3, dtype=torch.float64)
     shift, here = eta * torch.randn(12), objective(eta, factor, power, 0.1)
     ahead, behind = (
@@ -107,7 +109,7 @@ def test_algorithm_1_has_right_gradients_at_repeated_eigenvalues(name, covarianc
     point = [TIED[name](covariance), np.array([0.7, 0.4, 0.2])]
     moves = [generator.normal(size=part.shape) for part in point]
     leaves = [torch.tensor(part, requires_grad=True) for part in point]
-    value = adam.Loss(request_for(problem, 4, objective))(*leaves)
+    value = adam.Loss(optimisation_of(problem, 4, objective))(*leaves)
     gradients = torch.autograd.grad(value, leaves)
 
     def moved(step):

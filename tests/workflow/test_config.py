@@ -5,13 +5,14 @@ import sys
 
 import pytest
 import yaml
-from running import ROOT, SMALL, Study, call
+from running import LAUNCHER, ROOT, SMALL, Study, call
 
-from feature_transfer.config import study as model
-from feature_transfer.config.fields import validated
 from feature_transfer.errors import InputError
-from feature_transfer.planning.folders import Folders
-from feature_transfer.planning.plan import Plan
+from feature_transfer.settings import validated
+from feature_transfer.study.config import study as model
+from feature_transfer.study.config.reading import read_config
+from feature_transfer.study.encoding import to_json
+from feature_transfer.study.planning.parts import parts_of_study
 
 FAULTS = {
     "experiments.a: unknown key 'snrr'; did you mean 'snr'": {"snrr": 3},
@@ -26,12 +27,17 @@ FAULTS = {
     "a number is needed": {"n": True},
     "experiments.a.p: Input should be less than or equal to 50000": {"p": 10**9},
     "the limit is 100,000": {"sweep": {it: {"from": 1, "to": 9999, "points": 9999} for it in "nq"}},
-    "cannot read absent.npy": {"covariance_file": "absent.npy"},
+    "experiments.a.covariance: Input should be 'wishart', 'ar'": {"covariance": "spiked"},
+    "sweep.weights: at least one must be positive": {"sweep": {"weights": [[0, 0, 0]]}},
+    "experiments.a: one rule would need 200,000 jobs": {
+        "solver": "adam",
+        "sweep": {"snr": {"from": 1, "to": 9, "points": 100_000}},
+    },
 }
 
 
 def planned(config):
-    return Plan(validated(model.Study, config), Folders("study"), ROOT)
+    return parts_of_study(validated(model.Study, config))
 
 
 @pytest.mark.parametrize("cause", FAULTS)
@@ -52,11 +58,125 @@ def test_a_dry_run_stops_without_a_traceback(tmp_path):
     assert "Traceback" not in output
 
 
-def test_a_number_is_the_same_however_yaml_spells_it():
-    configs = [
-        yaml.safe_load(f"experiments: {{a: {{ridge: {it}, n: 1e2}}}}") for it in ("1e-4", "0.0001")
-    ]
-    assert planned(configs[0]).tables["a"].key == planned(configs[1]).tables["a"].key
+def test_a_missing_file_is_named_even_if_its_results_exist(tmp_path):
+    (tmp_path / "b.csv").write_text("1\n2\n3\n")
+    study = Study(tmp_path, experiments={"a": {"p": 3, "n": 1, "features_file": "b.csv"}})
+    study.run()
+    (tmp_path / "b.csv").unlink()
+    output = study.run("-n", fails=True)
+    assert "cannot read b.csv" in output and "Traceback" not in output
+
+
+def from_text(tmp_path, text, *overrides):
+    (tmp_path / "study.yaml").write_text(text, "utf-8")
+    return validated(model.Study, read_config([tmp_path / "study.yaml"], overrides))
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [("010", 10), ("0100", 100), ("1e2", 100), ("1_000", 1000), ("+8", 8), ("9.0", 9)],
+)
+def test_a_number_is_read_as_a_person_would(tmp_path, text, number):
+    study = from_text(
+        tmp_path, f"experiments: {{a: {{n: {text}, sweep: {{snr: [{text}]}}}}}}", f"seed={text}"
+    )
+    assert (
+        study.seed == study.experiments["a"].n == study.experiments["a"].sweep["snr"][0] == number
+    )
+
+
+@pytest.mark.parametrize("text", ["2024_01", "007", "1e3", "no", "on", "0x1F", "2024-01-02"])
+def test_a_name_stays_as_it_was_typed(tmp_path, text):
+    config = f"datasets:\n  {text}: {{file: a.csv, task: {text}, targets: [{text}, 1.10, 1:30]}}"
+    study = from_text(tmp_path, config, f"name={text}")
+    assert study.name == study.datasets[text].task == text
+    assert study.datasets[text].targets == [text, "1.10", "1:30"]
+
+
+def aliases(entry):
+    lines = ["k0: &k0 {a: 1}"]
+    lines += [f"k{i}: &k{i} {entry.replace('*', f'*k{i - 1}')}" for i in range(1, 30)]
+    return "\n".join(lines)
+
+
+MISREAD = {
+    "line 3: the key 'noise' is given twice; see line 2": "experiments:\n  noise: {}\n  noise: {}",
+    "line 1: the key 'n' is given twice": "experiments: {a: {n: 5, 'n': 6}}",
+    "experiments.a.n: Input should be a valid integer": "experiments: {a: {n: 1:30}}",
+    "experiments.a.snr: Input should be a valid number": "experiments: {a: {snr: yes}}",
+    "line 3: mapping values are not allowed here. Check the indentation": (
+        "figures:\n  a:\n    caption: Risk: few features"
+    ),
+    "which starts in line 2": "experiments:\n  a: {n: [5, 6}\n".replace("}", "\n  b: {}"),
+    "line 7: with its aliases written out, this holds over 1,000,000": aliases(
+        "[*,*,*,*,*,*,*,*,*]"
+    ),
+    "line 13: with its aliases written out": aliases("{a: *, b: *, c: *}"),
+    "line 12: with its aliases written out": aliases("{<<: [*, *, *], a: [1,2,3,4,5,6,7,8,9]}"),
+    "an alias holds itself": "experiments: &a {a: *a}",
+    "must hold keys and values": "# nothing yet",
+}
+
+
+@pytest.mark.parametrize("cause", MISREAD)
+def test_yaml_that_could_be_misread_is_refused_with_its_place(tmp_path, cause):
+    with pytest.raises(InputError, match=re.escape(cause)):
+        from_text(tmp_path, MISREAD[cause])
+
+
+def test_a_merged_key_may_be_given_again(tmp_path):
+    text = "experiments: {a: &a {n: 5, q: 2}, b: &b {<<: *a, n: 6}, c: {<<: *b, snr: null}}"
+    third = from_text(tmp_path, text).experiments["c"]
+    assert (third.n, third.q, third.snr) == (6, 2, None)
+
+
+def test_the_commands_read_a_config_in_that_way(tmp_path):
+    study = Study(tmp_path)
+    assert "results/2024_01/tables" in study.run("-n", "--config", "name=2024_01")
+    command, path = study.command("-n"), tmp_path / "study.yaml"
+    path.write_text("experiments:\n  noise: {}\n  noise: {}")
+    assert "'noise' is given twice" in call(command, tmp_path, fails=True)
+    for text, cause in (("a: 1\nb: c: d", "line 2"), (aliases("{a: *, b: *}"), "aliases")):
+        path.write_text(text)
+        output = call([*LAUNCHER, "--configfile", "study.yaml"], tmp_path, fails=True)
+        assert cause in output and "Traceback" not in output
+
+
+@pytest.mark.parametrize(
+    ("cause", "figure"),
+    [
+        (
+            "kind convergence takes no ymax",
+            {"kind": "convergence", "experiments": {"experiment": "a", "ymax": 3}},
+        ),
+        (
+            "kind alignment takes no quantities",
+            {"kind": "alignment", "experiments": "a", "quantities": ["bias"]},
+        ),
+        (
+            "n = 5 and q = 3, which is not in",
+            {"experiments": {"experiment": "a", "where": {"n": 5, "q": 3}}},
+        ),
+        (
+            "solver: adam, with ofp or eep among the points that where keeps",
+            {"kind": "convergence", "experiments": {"experiment": "a", "where": {"n": 5}}},
+        ),
+    ],
+)
+def test_a_figure_refuses_what_it_cannot_obey(cause, figure):
+    experiment = {"together": True, "sweep": {"n": [5, 6], "q": [2, 3], "solver": ["auto", "adam"]}}
+    with pytest.raises(InputError, match=re.escape(cause)):
+        planned({"experiments": {"a": experiment}, "figures": {"f": figure}})
+
+
+def test_the_largest_sweep_is_planned_as_few_small_jobs():
+    sweep = {"snr": {"from": 1, "to": 30, "points": 100_000}}
+    parts = planned({"experiments": {"a": {"sweep": sweep}}})["a"].values()
+    assert sorted(row for part in parts for row in part.solved["eep"].rows) == sorted(
+        validated(model.Study, {"experiments": {"a": {"sweep": sweep}}}).grids["a"].points.rows
+    )
+    assert len(parts) < 300
+    assert sum(len(to_json(part.solved)) for part in parts) < 100 * 100_000
 
 
 def test_a_nested_false_on_the_command_line_is_false(tmp_path):
@@ -68,19 +188,22 @@ def test_a_nested_false_on_the_command_line_is_false(tmp_path):
 
 
 def test_one_override_gives_algorithm_1_a_job_for_each_point():
-    assert len(planned({"experiments": {"a": SMALL}}).of("optimize")) == 1
-    jobs = planned({"experiments": {"a": SMALL}, "solver": "adam"}).of("optimize")
-    assert len(jobs) == 1 + len(SMALL["sweep"]["n"])
+    assert len(planned({"experiments": {"a": SMALL}})["a"]) == 1
+    parts = planned({"experiments": {"a": SMALL}, "solver": "adam"})["a"]
+    assert len(parts) == 1 + len(SMALL["sweep"]["n"])
+    widths = {"predictors": ["ofp", "eep"], "sweep": {"k": [1, 2, 3]}}
+    assert len(planned({"experiments": {"a": widths}, "solver": "adam"})["a"]) == 1 + 3
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("config/**/*.yaml")), ids=lambda it: it.name)
 def test_each_shipped_config_is_valid_and_fits_a_laptop_unless_it_is_for_a_cluster(path):
-    plan = planned(yaml.safe_load(path.read_text("utf-8")))
-    jobs = [job for stage in plan.jobs.values() for job in stage.values()]
+    parts = [part for named in planned(read_config([path])).values() for part in named.values()]
     if path.stem == "cluster":
-        assert len(plan.of("optimize")) >= 20
+        assert len(parts) >= 20
     else:
-        assert max(job.cost.mem_mb for job in jobs) < 4000
+        assert all(
+            max(part.optimize_cost.mem_mb, part.simulate_cost.mem_mb) < 4000 for part in parts
+        )
 
 
 def test_the_schema_is_generated_from_the_model():
@@ -112,7 +235,7 @@ def test_each_override_in_the_docs_is_accepted(override, tmp_path):
         "--config",
         *shlex.split(override),
     ]
-    assert "plot_figure_1" in call(command, tmp_path)
+    assert "figure_1.pdf" in call(command, tmp_path)
 
 
 @pytest.mark.parametrize("text", documented(r"```yaml\n((?:experiments|datasets):.*?)```"))

@@ -1,6 +1,7 @@
 """The reduced paper, end to end."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,13 @@ import yaml
 from PIL import Image
 from running import ROOT, SNAKEMAKE, call
 
-from feature_transfer.claims.claim import check
-from feature_transfer.stages.claims import CLAIMS
-from feature_transfer.tables import read_results
+from feature_transfer.settings import validated
+from feature_transfer.study.claims.claim import check
+from feature_transfer.study.claims.table import CLAIMS
+from feature_transfer.study.config.reading import read_config
+from feature_transfer.study.config.study import Study
+from feature_transfer.study.plots.drawing import draw
+from feature_transfer.study.tables.results import read_results
 
 pytestmark = pytest.mark.xdist_group("quick")
 QUICK = [*SNAKEMAKE, "-s", ROOT / "Snakefile", "-c2", "--configfile", ROOT / "config/quick.yaml"]
@@ -69,11 +74,38 @@ def test_solvers_converge_and_respect_the_bound(tables):
 def test_the_claims_table(folder):
     claims = pd.read_csv(folder / "results/quick/claims.csv")
     assert list(claims) == ["source", "claim", "measured", "threshold", "verdict"]
-    assert len(claims) >= 30
-    assert set(claims["verdict"]) == {"holds", "holds approximately", "does not hold"}
-    agreement = claims[claims["claim"].str.contains("Simulation matches|match simulation")]
-    assert len(agreement) == 5 and "does not hold" not in set(agreement["verdict"])
-    assert set(claims[claims["source"] == "Thm 5.1"]["verdict"]) == {"holds"}
+    expected = pd.read_csv(Path(__file__).with_name("quick_claims.csv"))
+    pd.testing.assert_frame_equal(claims[["source", "claim", "verdict"]], expected)
+
+
+def drawn(tables, name, where):
+    """The numbers of one of the quick figures, with `where` set for its first panel."""
+    config = read_config([ROOT / "config/quick.yaml"])
+    first, *others = config["figures"][name]["experiments"]
+    first = first if isinstance(first, dict) else {"experiment": first}
+    config["figures"][name]["experiments"] = [first | {"where": where}, *others]
+    study = validated(Study, config)
+    return draw(study.figures[name].settings(study.grids, False), tables, []).numbers()
+
+
+@pytest.mark.parametrize(
+    ("name", "where"),
+    [
+        ("figure_6", {"q": 20}),
+        ("figure_3", {"q": 20}),
+        ("upstream", {"sigma_pre": 0.5}),
+        ("spectrum", {"support": 80}),
+        ("concentration", {"p": 60}),
+    ],
+)
+def test_each_kind_of_figure_draws_only_what_where_keeps(tables, name, where):
+    kept = drawn(tables, name, where)
+    assert len(kept) < len(drawn(tables, name, {}))
+    first = read_config([ROOT / "config/quick.yaml"])["figures"][name]["experiments"][0]
+    table = tables[first["experiment"] if isinstance(first, dict) else first].table
+    ((setting, value),) = where.items()
+    table.loc[table[setting] != value, "value"] *= 2
+    pd.testing.assert_frame_equal(drawn(tables, name, where), kept)
 
 
 @pytest.mark.parametrize(
@@ -106,6 +138,8 @@ def test_the_report_opens_in_a_browser_with_no_network(folder):
         page.goto((folder / "report.html").as_uri())
         for category in ("Claims", "Settings", "Figures"):
             assert page.get_by_text(category, exact=True).last.is_visible()
+        nodes = page.evaluate("rulegraph_spec.data.find(data => data.name == 'node-data').values")
+        assert len({node["rule"] for node in nodes}) == 9 and len(nodes) < 20
         results = page.evaluate("Object.values(results)")
         assert len(results) == 16 and all(len(it["caption"]) > 40 for it in results)
         page.get_by_role("link", name="Figures").click()

@@ -1,4 +1,4 @@
-"""Results are never stale, never depend on how they were run, and survive a crash."""
+"""Results never depend on how they were run, and survive a failure or a crash."""
 
 import os
 import signal
@@ -8,12 +8,20 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from running import ROOT, SMALL, SNAKEMAKE, Study, call, copy_checkout
+from running import (
+    OWN_DATA,
+    ROOT,
+    SMALL,
+    SNAKEMAKE,
+    Study,
+    append,
+    call,
+    copy_checkout,
+    write_tasks,
+)
 
-from feature_transfer import files
-
-ALL = {f"small/{it}" for it in ("generate", "optimize", "simulate", "collect", "figure")}
-TWO = {"small": SMALL, "narrow": SMALL | {"k": 3, "simulation": None}}
+from feature_transfer import InputError, files
+from feature_transfer.study.cache import CacheFile
 
 
 @pytest.fixture(scope="module")
@@ -21,42 +29,6 @@ def reference(tmp_path_factory):
     study = Study(tmp_path_factory.mktemp("reference"))
     study.run(cores=1)
     return study.values()
-
-
-def append(path, text="\n# edited\n"):
-    path.write_text(path.read_text("utf-8") + text, "utf-8")
-
-
-def test_exactly_what_changed_is_run_again(tmp_path):
-    checkout = copy_checkout(tmp_path / "a checkout")
-    study = Study(checkout, checkout, experiments=TWO)
-    study.run()
-    assert not study.pending()
-
-    for path in checkout.rglob("*"):
-        if not {"results", "figures", ".snakemake"} & {*path.relative_to(checkout).parts}:
-            path.touch()
-    study.folder = study.checkout = checkout = checkout.rename(tmp_path / "moved")
-    assert not study.pending()
-
-    def after_editing(name):
-        path = checkout / "src/feature_transfer" / name
-        before = path.read_bytes()
-        append(path)
-        pending = study.pending() - {"overview/overview"}
-        path.write_bytes(before)
-        return pending
-
-    assert after_editing("plots/sweep.py") == {"small/figure", "narrow/figure"}
-    assert after_editing("solvers/lbfgs.py") == {
-        "narrow/optimize",
-        "narrow/collect",
-        "narrow/figure",
-    }
-    assert after_editing("simulation/fits.py") == ALL - {"small/generate", "small/optimize"}
-    assert after_editing("solvers/adam.py") == set()
-    study.config["experiments"]["small"]["q"] = 6
-    assert study.pending() == ALL | {"overview/overview"}
 
 
 def test_going_back_to_earlier_settings_restores_their_numbers(tmp_path, reference):
@@ -85,10 +57,10 @@ def test_a_kill_in_mid_write_loses_no_finished_work(tmp_path, reference, victim)
     checkout = copy_checkout(tmp_path)
     # The simulation writes its first array, gives its process id, and waits.
     append(
-        checkout / "src/feature_transfer/stages/simulate.py",
+        checkout / "src/feature_transfer/study/running.py",
         "\nimport os, time\n"
         "def environment(device):\n"
-        "    if 'HANG' in os.environ:\n"
+        "    if 'HANG' in os.environ and 'feature_transfer.study.simulating' in sys.modules:\n"
         "        open('waiting', 'w').write(str(os.getpid()))\n"
         "        time.sleep(300)\n"
         "    return {}\n",
@@ -99,13 +71,13 @@ def test_a_kill_in_mid_write_loses_no_finished_work(tmp_path, reference, victim)
         while not (flag.exists() and flag.read_text()):
             assert run.poll() is None
             time.sleep(0.05)
-        assert list(checkout.rglob(".simulate-*.partial"))
+        assert list(checkout.rglob(".tallies-*.partial"))
         if victim == "job":
             os.kill(int(flag.read_text()), signal.SIGKILL)
         else:
             os.killpg(run.pid, signal.SIGKILL)
-    assert not list(checkout.rglob("simulate-*.npz"))
-    (solved,) = checkout.rglob("optimize-*.npz")
+    assert not list(checkout.rglob("tallies-*.npz"))
+    (solved,) = checkout.rglob("solutions-*.npz")
     written = solved.stat().st_mtime_ns
     if victim == "run":
         study.run("--unlock")
@@ -113,6 +85,111 @@ def test_a_kill_in_mid_write_loses_no_finished_work(tmp_path, reference, victim)
     pd.testing.assert_series_equal(study.values(), reference, check_exact=True)
     assert solved.stat().st_mtime_ns == written
     assert not list(checkout.rglob("*.partial"))
+
+
+def test_splitting_into_parts_and_blocks_changes_no_number(tmp_path):
+    experiment = SMALL | {
+        "repeats": 2,
+        "predictors": ["rp", "eep", "bayes"],
+        "simulation": {"designs": 20},
+    }
+    # The two values of m are one problem under this Σ, so two parts share their cases.
+    experiment |= {"covariance": "ar", "sweep": {"m": [5, 6], "n": [6, 12]}}
+    whole = Study(tmp_path / "whole", experiments={"small": experiment})
+    whole.run()
+    checkout = copy_checkout(tmp_path / "split")
+    append(
+        checkout / "src/feature_transfer/study/planning/parts.py",
+        "JOB_OPERATIONS = SHORT_JOB_OPERATIONS = 1\n",
+    )
+    split = Study(checkout, checkout, experiments={"small": experiment})
+    split.run("table_small")
+    assert len(list(checkout.rglob("tallies-*.npz"))) == 8
+    pd.testing.assert_frame_equal(split.table(), whole.table(), rtol=1e-10)
+
+
+def test_a_failed_job_keeps_the_last_good_files_and_they_do_not_pass_for_new(tmp_path):
+    checkout = copy_checkout(tmp_path)
+    write_tasks(checkout / "tasks.csv")
+    study = Study(checkout, checkout, experiments={"small": SMALL}, datasets={"own": OWN_DATA})
+    study.run()
+    paths = [
+        checkout / "figures/study/small.png",
+        checkout / "figures/study/small.csv",
+        checkout / "results/study/tables/small.csv",
+        checkout / "results/study/datasets/own/prior.npz",
+    ]
+    before = [path.read_bytes() for path in paths]
+
+    # Each of these jobs fails after it has written its first file.
+    failure = (
+        "\nimport os\n_write_table = write_table\n"
+        "def write_table(*arguments):\n"
+        "    assert not os.getenv('FAIL')\n"
+        "    _write_table(*arguments)\n"
+    )
+    append(checkout / "src/feature_transfer/files.py", failure)
+    failing = {"env": os.environ | {"FAIL": "1"}, "fails": True}
+    study.config["seed"] = 1
+    study.run("--keep-going", **failing)
+    assert [path.read_bytes() for path in paths] == before
+    study.run("table_small")
+    study.run("plot_small", **failing)
+    assert [path.read_bytes() for path in paths[:2]] == before[:2]
+
+    assert study.pending("figures/study/small.png") == {"small/figure"}
+    assert study.pending("results/study/datasets/own/prior.npz") == {"own/export"}
+    study.run()
+    assert paths[1].read_bytes() != before[1]
+    assert not study.pending()
+
+
+def test_a_damaged_cache_file_is_named_and_the_next_run_mends_it(tmp_path, reference):
+    study = Study(tmp_path)
+    study.run()
+    (solutions,) = tmp_path.rglob("solutions-*.npz")
+    solutions.write_bytes(solutions.read_bytes()[:200])
+    output = study.run(fails=True)
+    assert f"{solutions.relative_to(tmp_path)} was damaged" in output
+    assert "Run the same command again" in output and "Traceback" not in output
+    study.run()
+    pd.testing.assert_series_equal(study.values(), reference, check_exact=True)
+
+
+def test_no_wrong_byte_in_a_cache_file_gives_a_wrong_array(tmp_path):
+    path, arrays = tmp_path / "cached.npz", {"a/b": np.arange(6.0).reshape(2, 3), "c": np.ones(2)}
+    with files.write_archive(path) as archive:
+        for name, array in arrays.items():
+            archive.add(name, array)
+    whole, refused = path.read_bytes(), 0
+    for place in range(len(whole)):
+        damaged = bytearray(whole)
+        damaged[place] ^= 1 << place % 8
+        path.write_bytes(damaged)
+        try:
+            with CacheFile(str(path)) as file:
+                for name, array in arrays.items():
+                    np.testing.assert_array_equal(file.array(name), array)
+        except InputError:
+            refused += 1
+            assert not path.exists()
+    assert refused > len(whole) / 2
+
+
+def test_outputs_that_the_study_no_longer_makes_are_named_and_kept(tmp_path):
+    study = Study(tmp_path)
+    study.run()
+    (tmp_path / "figures/study/my sketch.png").write_text("mine")
+    assert "left over" not in study.run()
+    study.config["experiments"] = {"renamed": SMALL}
+    for output in (
+        study.run(),
+        study.run(),
+        (tmp_path / "results/study/overview.html").read_text("utf-8"),
+    ):
+        for path in ("figures/study/small.pdf", "results/study/tables/small.csv"):
+            assert path in output and (tmp_path / path).is_file()
+        assert "sketch" not in output
 
 
 def test_nan_reaches_no_file(tmp_path):

@@ -1,3 +1,11 @@
-from feature_transfer.stages.running import run
+from harness import job
 
-run("claims", snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])
+from feature_transfer.files import write_table, write_text
+from feature_transfer.study.claims.claim import check
+from feature_transfer.study.claims.table import CLAIMS, claims_page
+from feature_transfer.study.tables.results import read_results
+
+with job(snakemake):
+    table = check(CLAIMS, read_results(snakemake.input.tables))
+    write_table(snakemake.output.table, table.to_dict("list"))
+    write_text(snakemake.output.page, claims_page(table, snakemake.params.reduced))

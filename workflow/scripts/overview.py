@@ -1,3 +1,9 @@
-from feature_transfer.stages.running import run
+from harness import job
 
-run("overview", snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])
+from feature_transfer.files import write_text
+from feature_transfer.study.tables.overview import overview
+
+with job(snakemake):
+    records = [*snakemake.input.experiments, *snakemake.input.datasets]
+    page = overview(snakemake.params.study, records, snakemake.params.leftovers)
+    write_text(snakemake.output.page, page)

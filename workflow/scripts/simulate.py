@@ -1,3 +1,27 @@
-from feature_transfer.stages.running import run
+from harness import job
 
-run("simulate", snakemake.params.settings, snakemake.input, snakemake.output, snakemake.log[0])
+from feature_transfer.files import write_archive
+from feature_transfer.study.cache import CacheFile
+from feature_transfer.study.cases import SimulationSettings
+from feature_transfer.study.encoding import from_json
+from feature_transfer.study.expanding import curves_of
+from feature_transfer.study.grid import Points
+from feature_transfer.study.problems import Problems
+from feature_transfer.study.running import environment
+from feature_transfer.study.simulating import Block
+from feature_transfer.study.solutions import choice_for
+
+with job(snakemake):
+    device = snakemake.params.device
+    curves = curves_of(from_json(dict[str, Points], snakemake.params.cases))
+    settings = from_json(SimulationSettings, snakemake.params.simulation)
+    block = Block(curves, settings, int(snakemake.wildcards.block), device)
+    problems = Problems(snakemake.input.problems)
+    solutions = CacheFile(snakemake.input.solutions)
+    with write_archive(snakemake.output.tallies) as archive:
+        for curve in curves:
+            case = curve.case
+            tallies = block.simulate(curve, problems[case.problem], choice_for(case, solutions))
+            archive.add(f"{case.key}/tallies", tallies)
+            archive.add(f"{case.key}/sizes", curve.sizes)
+        archive.add_json("environment", environment(device))

@@ -9,9 +9,10 @@ from feature_transfer.model.draws import stream
 def wishart_covariance(
     p: int, m: int | None = None, jitter: float = 0.005, seed: int = 0
 ) -> np.ndarray:
-    """Σ = WWᵀ/m + jitter·I with W standard normal, p×m. Its approximate rank is m (default p).
+    """Return Σ = WWᵀ/m + jitter·I (p×p), with W standard normal and of size p×m.
 
-    With one seed, a larger m adds columns to W and keeps the others.
+    Its approximate rank is m, by default p. With one seed, a larger m adds columns to W and keeps
+    the others.
     """
     m = p if m is None else m
     _require(p >= 1 and m >= 1, "p and m must be at least 1")
@@ -26,7 +27,7 @@ def wishart_covariance(
 
 
 def ar_covariance(p: int, rho: float = 0.5) -> np.ndarray:
-    """Σᵢⱼ = ρ^|i − j|."""
+    """Return the p×p matrix Σ with the entries ρ^|i − j|."""
     _require(p >= 1, "p must be at least 1")
     _require(abs(rho) < 1, "rho must lie strictly between -1 and 1")
     index = np.arange(p)
@@ -34,7 +35,7 @@ def ar_covariance(p: int, rho: float = 0.5) -> np.ndarray:
 
 
 def power_law_covariance(p: int, decay: float = 1.0) -> np.ndarray:
-    """Diagonal Σ with entries proportional to i^(−decay), scaled to mean 1."""
+    """Return a diagonal Σ (p×p) with entries proportional to i^(−decay), scaled to mean 1."""
     _require(p >= 1, "p must be at least 1")
     _require(decay >= 0, "decay must be at least 0")
     values = np.arange(1.0, p + 1) ** -decay
@@ -42,12 +43,12 @@ def power_law_covariance(p: int, decay: float = 1.0) -> np.ndarray:
 
 
 def identity_covariance(p: int) -> np.ndarray:
-    """Σ = I."""
+    """Return Σ = I (p×p)."""
     return power_law_covariance(p, 0.0)
 
 
 def ar_features(p: int, q: int, rho: float = 0.5, seed: int = 0) -> np.ndarray:
-    """B⋆ (p×q) with independent N(0, AR(ρ)) columns. ρ = 0 gives independent entries.
+    """Return B⋆ (p×q) with independent N(0, AR(ρ)) columns. ρ = 0 gives independent entries.
 
     With one seed, a larger q adds columns and keeps the others.
     """
@@ -59,10 +60,15 @@ def ar_features(p: int, q: int, rho: float = 0.5, seed: int = 0) -> np.ndarray:
     return features
 
 
+def identity_features(p: int) -> np.ndarray:
+    """Return B⋆ = I (p×p), which says nothing about the tasks."""
+    return np.eye(p)
+
+
 def task_covariance_for_snr(
     features: np.ndarray, snr: float, noise_variance: float = 1.0
 ) -> np.ndarray:
-    """Σ_α = q𝔠I with 𝔠 = SNR²σ²/‖B⋆‖²_F, so that E‖β⋆‖² = SNR²σ²."""
+    """Return Σ_α = q𝔠I (q×q) with 𝔠 = SNR²σ²/‖B⋆‖²_F, so that E‖β⋆‖² = SNR²σ²."""
     q, energy = np.shape(features)[1], float(np.square(features).sum())
     _require(energy > 0, "the features are all zero, so no task has the wanted SNR")
     return q * snr**2 * noise_variance / energy * np.eye(q)

@@ -2,18 +2,24 @@
 
 import math
 import numbers
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from feature_transfer.errors import InputError
 
+#: What the library takes as a vector or a matrix.
+Array = ArrayLike | Tensor
+#: One sample size n, or several.
+SampleSizes = int | Sequence[int] | np.ndarray
 
-def as_tensor(value: Any, name: str, dims: Collection[int] = (2,)) -> Tensor:
-    """Copy a NumPy or torch array into a finite float64 tensor, on the device where it lies."""
+
+def as_tensor(value: Array, name: str, dims: Collection[int] = (2,)) -> Tensor:
+    """Return a finite float64 copy of a NumPy or torch array, on the device where it lies."""
     try:
         if not isinstance(value, Tensor):
             array = np.asarray(value)
@@ -33,26 +39,28 @@ def as_tensor(value: Any, name: str, dims: Collection[int] = (2,)) -> Tensor:
 
 
 def as_numpy(tensor: Tensor) -> np.ndarray:
-    """A read-only view, so that nothing cached from the tensor can go stale."""
+    """Return a read-only view, so that nothing cached from the tensor can go stale."""
     array = tensor.detach().cpu().numpy()
     array.flags.writeable = False
     return array
 
 
 def as_nonnegative(value: Any, name: str) -> float:
+    """Return the value as a float, or raise an error that names it."""
     if not _is_real(value) or not 0 <= value < math.inf:
         raise InputError(f"{name} must be a finite number of at least 0, not {value!r}")
     return float(value)
 
 
 def as_count(value: Any, name: str, least: int = 1) -> int:
+    """Return the value as an int, or raise an error that names it."""
     if not _is_real(value) or not least <= value < math.inf or value != int(value):
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
     return int(value)
 
 
-def as_sample_sizes(n: Any) -> list[int]:
-    """One sample size or a one-dimensional array of them, as a list."""
+def as_sample_sizes(n: SampleSizes) -> list[int]:
+    """Return one sample size, or a one-dimensional array of them, as a list."""
     if np.ndim(n) > 1 or np.shape(n) == (0,):
         raise InputError("n must be a sample size or a non-empty one-dimensional array of them")
     return [as_count(size, "n") for size in np.atleast_1d(n).tolist()]
@@ -64,7 +72,7 @@ def check_choice(value: Any, name: str, choices: Collection[str]) -> None:
 
 
 def as_device(device: str | torch.device) -> torch.device:
-    """The device, once a kernel has run on it. There is no fallback from CUDA to the CPU."""
+    """Return the device, once a kernel has run on it. CUDA never falls back on the CPU."""
     check_choice(str(device).partition(":")[0], "device", ("cpu", "cuda"))
     try:
         # A card that this build of torch has dropped looks available until its first kernel.

@@ -1,6 +1,7 @@
 """Decompositions of a factor, by the fastest route that keeps the small eigenvalues accurate."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,8 +13,13 @@ EPSILON = torch.finfo(torch.float64).eps
 MAX_GRAM_SPREAD = 1e7
 
 
-def gram_eigh(factor: Tensor, diagonal: Tensor | None = None) -> tuple[Tensor, Tensor]:
-    """Eigenvalues (descending) and eigenvectors of FFᵀ + diag(diagonal), for F of size h×k.
+class Eigenpairs(NamedTuple):
+    values: Tensor
+    vectors: Tensor  #: one column for each value
+
+
+def gram_eigh(factor: Tensor, diagonal: Tensor | None = None) -> Eigenpairs:
+    """Return the eigenpairs, descending, of FFᵀ + diag(diagonal), for F of size h×k.
 
     A diagonal must be positive, and gives all h pairs. Without one, only the pairs whose
     eigenvalue is not zero to rounding are returned.
@@ -21,9 +27,9 @@ def gram_eigh(factor: Tensor, diagonal: Tensor | None = None) -> tuple[Tensor, T
     h, k = factor.shape
     if diagonal is not None and k == 0:
         values, order = diagonal.sort(descending=True, stable=True)
-        return values, identity(h, diagonal)[:, order]
+        return Eigenpairs(values, identity(h, diagonal)[:, order])
     if k == 0:
-        return factor.new_zeros(0), factor
+        return Eigenpairs(factor.new_zeros(0), factor)
     tall = diagonal is None and k < h
     gram = factor.T @ factor if tall else factor @ factor.T
     if diagonal is not None:
@@ -31,38 +37,41 @@ def gram_eigh(factor: Tensor, diagonal: Tensor | None = None) -> tuple[Tensor, T
     elif tall and _is_diagonal(gram):
         values, order = gram.diagonal().sort(descending=True, stable=True)
         values, order = values[values > 0], order[values > 0]
-        return values, factor[:, order] / values.sqrt()
+        return Eigenpairs(values, factor[:, order] / values.sqrt())
     values, vectors = torch.linalg.eigh(gram)
     if values[0] * MAX_GRAM_SPREAD > values[-1]:
         values, vectors = values.flip(0), vectors.flip(1)
-        return values, factor @ vectors / values.sqrt() if tall else vectors
+        if tall:
+            vectors = factor @ vectors / values.sqrt()
+        return Eigenpairs(values, vectors)
     del gram, vectors
     if diagonal is not None:
         factor = torch.cat([factor, diagonal.sqrt().diag()], dim=1)
     vectors, singular, _ = torch.linalg.svd(factor, full_matrices=False)
     rank = h if diagonal is not None else numerical_rank(singular, max(h, k))
-    return singular[:rank] ** 2, vectors[:, :rank]
+    return Eigenpairs(singular[:rank] ** 2, vectors[:, :rank])
 
 
 def numerical_rank(values: Tensor, size: int) -> int:
-    """How many of a matrix's singular values stand above rounding error."""
+    """Return how many of a matrix's singular values stand above rounding error."""
     return int((values > size * EPSILON * values.max()).sum()) if len(values) else 0
 
 
 def ties(values: Tensor) -> list[slice]:
-    """The runs of two or more sorted eigenvalues that are equal to rounding."""
+    """Return the runs of two or more sorted eigenvalues that are equal to rounding."""
     tolerance = (256 * EPSILON * values.max()).minimum(1e-6 * values[1:])
     breaks = (values.diff().abs() > tolerance).nonzero().flatten() + 1
     edges = [0, *breaks.tolist(), len(values)]
-    return [slice(a, b) for a, b in pairwise(edges) if b - a > 1]
+    return [slice(start, stop) for start, stop in pairwise(edges) if stop - start > 1]
 
 
 def identity(size: int, like: Tensor) -> Tensor:
+    """Return the identity matrix, with the type and device of `like`."""
     return torch.eye(size, dtype=like.dtype, device=like.device)
 
 
 def counting(size: int, like: Tensor) -> Tensor:
-    """1, 2, …, size."""
+    """Return 1, 2, …, size, with the type and device of `like`."""
     return torch.arange(1, size + 1, dtype=like.dtype, device=like.device)
 
 

@@ -1,20 +1,18 @@
 """The downstream predictor of Definition 2.2."""
 
-from typing import Any
-
 import numpy as np
 import torch
 
 from feature_transfer.errors import InputError
-from feature_transfer.model.inputs import as_nonnegative, as_tensor
+from feature_transfer.model.inputs import Array, as_nonnegative, as_tensor
 from feature_transfer.model.linalg import numerical_rank
 from feature_transfer.model.representation import Representation
 
 
 def fit_coefficients(
-    representation: Representation, X: Any, y: Any, ridge: float = 0.0
+    representation: Representation, X: Array, y: Array, ridge: float = 0.0
 ) -> np.ndarray:
-    """β̂ = KXᵀ(XKXᵀ + λ₀I)⁺y (Eq. 5), so that the prediction at x is xᵀβ̂.
+    """Return β̂ = KXᵀ(XKXᵀ + λ₀I)⁺y (Eq. 5), so that the prediction at x is xᵀβ̂.
 
     Args:
         X: the design, n×p.
@@ -33,5 +31,5 @@ def fit_coefficients(
     rank = numerical_rank(singular, max(lifted.shape))
     gain = singular[:rank] / (singular[:rank] ** 2 + ridge)
     weights = (right[:rank].T * gain) @ (left[:, :rank].T @ labels.to(design.device))
-    own, shared = weights.split([design.shape[1], factor.shape[1]])
-    return (root * own + factor @ shared).cpu().numpy()
+    on_covariates, on_features = weights.split([design.shape[1], factor.shape[1]])
+    return (root * on_covariates + factor @ on_features).cpu().numpy()

@@ -1,7 +1,6 @@
 """The transfer problem of Eq. 1, and its whitened form."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +9,7 @@ from torch import Tensor
 from feature_transfer.errors import InputError
 from feature_transfer.model.covariance import Covariance
 from feature_transfer.model.inputs import (
+    Array,
     as_device,
     as_nonnegative,
     as_numpy,
@@ -33,10 +33,11 @@ class Whitened:
 
     @property
     def rank(self) -> int:
+        """h, the rank of Σ."""
         return len(self.eta)
 
     def whiten(self, vectors: Tensor) -> Tensor:
-        """Rᵀ times the columns of a p×k matrix."""
+        """Return Rᵀ times the columns of a p×k matrix."""
         return self.eta.sqrt()[:, None] * (self.basis.T @ vectors.to(self.eta.device))
 
 
@@ -55,9 +56,9 @@ class Problem:
 
     def __init__(
         self,
-        covariance: Any,
-        features: Any,
-        task_covariance: Any = None,
+        covariance: Array | Covariance,
+        features: Array,
+        task_covariance: Array | None = None,
         noise_variance: float = 1.0,
     ) -> None:
         self._noise_variance = as_nonnegative(noise_variance, "noise_variance")
@@ -80,26 +81,30 @@ class Problem:
 
     @property
     def covariance(self) -> np.ndarray:
+        """Σ (p×p), read-only."""
         return as_numpy(self._covariance.matrix)
 
     @property
     def features(self) -> np.ndarray:
+        """B⋆ (p×q), read-only."""
         return as_numpy(self._features)
 
     @property
     def task_covariance(self) -> np.ndarray:
+        """Σ_α (q×q), read-only."""
         return as_numpy(self._task_covariance.matrix)
 
     @property
     def noise_variance(self) -> float:
+        """σ²."""
         return self._noise_variance
 
-    def with_tasks(self, features: Any, task_covariance: Any = None) -> "Problem":
-        """The same covariates and noise with other tasks. Σ is not decomposed again."""
+    def with_tasks(self, features: Array, task_covariance: Array | None = None) -> "Problem":
+        """Return the problem with other tasks. Σ is kept, and is not decomposed again."""
         return Problem(self._covariance, features, task_covariance, self._noise_variance)
 
     def task_factor(self, objective: str = "average", device: str | torch.device = "cpu") -> Tensor:
-        """F, such that tasks are Fξ: ξ ~ N(0, I) on average, and ‖ξ‖ ≤ 1 in the worst case."""
+        """Return F (p×q). Tasks are Fξ, with ξ ~ N(0, I) on average and ‖ξ‖ ≤ 1 at worst."""
         check_choice(objective, "objective", ("average", "worst"))
         features = self._features.to(device)
         q = features.shape[1]
@@ -108,9 +113,10 @@ class Problem:
         return self._task_covariance.times_root(features) / q**0.5
 
     def whitened(self, objective: str = "average", device: str | torch.device = "cpu") -> Whitened:
-        place = as_device(device)
-        factor = self.task_factor(objective, place)
-        eta, basis = self._covariance.eigenpairs(place)
+        """Return the problem in Σ's eigenbasis, on the device."""
+        device = as_device(device)
+        factor = self.task_factor(objective, device)
+        eta, basis = self._covariance.eigenpairs(device)
         tasks = eta.sqrt()[:, None] * (basis.T @ factor)
         return Whitened(eta, basis, tasks, objective == "worst", self._noise_variance)
 

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -45,9 +44,10 @@ class Representation:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "features", as_numpy(as_tensor(self.features, "features")))
-        for name in ("lam", "lam_alpha", "lam_beta"):
-            if name != "lam" or self.lam != math.inf:
-                object.__setattr__(self, name, as_nonnegative(getattr(self, name), name))
+        if self.lam != math.inf:
+            object.__setattr__(self, "lam", as_nonnegative(self.lam, "lam"))
+        object.__setattr__(self, "lam_alpha", as_nonnegative(self.lam_alpha, "lam_alpha"))
+        object.__setattr__(self, "lam_beta", as_nonnegative(self.lam_beta, "lam_beta"))
         check_choice(self.penalty, "penalty", PENALTIES)
         if self.lam_alpha == 0 or self.lam + self.lam_beta == 0:
             raise InputError("lam_alpha must be positive, and so must lam or lam_beta")
@@ -58,7 +58,7 @@ class Representation:
         return 1 / (self.lam + self.lam_beta)
 
     def kernel_factor(self, p: int, device: torch.device) -> Tensor:
-        """E (p×rank B̂) with K = floor·I + EEᵀ."""
+        """Return E (p×rank B̂) with K = floor·I + EEᵀ."""
         if len(self.features) != p:
             raise InputError(
                 f"the representation's features have {len(self.features)} rows, but p is {p}"
@@ -70,6 +70,7 @@ class Representation:
         return vectors * excess.sqrt()
 
     def kernel(self, space: Whitened) -> Kernel:
+        """Return the whitened kernel A = RᵀKR."""
         factor = self.kernel_factor(len(space.basis), space.eta.device)
         if self.floor:
             return Kernel(self.floor * space.eta, space.whiten(factor))
@@ -83,8 +84,14 @@ class Representation:
         )
 
 
-def kernel_excess(squares: Tensor, lam: Any, lam_alpha: Any, lam_beta: Any, penalty: str) -> Tensor:
-    """1/r(d²) − 1/r(0) for the eigenvalues d² of B̂B̂ᵀ, written without a subtraction."""
+def kernel_excess(
+    squares: Tensor,
+    lam: float | Tensor,
+    lam_alpha: float | Tensor,
+    lam_beta: float | Tensor,
+    penalty: str,
+) -> Tensor:
+    """Return 1/r(d²) − 1/r(0) for the eigenvalues d² of B̂B̂ᵀ, written without a subtraction."""
     u = squares * lam / lam_alpha
     if penalty == "printed":
         kept, removed = (u + 4) / (u + 2) ** 2, u * (u + 3) / (u + 2) ** 2
@@ -94,7 +101,10 @@ def kernel_excess(squares: Tensor, lam: Any, lam_alpha: Any, lam_beta: Any, pena
 
 
 def from_excess(vectors: Tensor, excess: Tensor, penalty: str) -> Representation:
-    """The representation with λ = λ_α = 1 and λ_β = 0 whose kernel is I + Q·diag(excess)·Qᵀ."""
+    """Return the representation with the kernel I + Q·diag(excess)·Qᵀ, for Q = `vectors`.
+
+    It has λ = λ_α = 1 and λ_β = 0.
+    """
     squares = excess
     if penalty == "printed":  # the positive root of d⁴ + (3 − e)d² − 4e = 0
         root = ((excess + 1) * (excess + 9)).sqrt()

@@ -19,7 +19,7 @@ STRIP = 512
 def normals(
     seed: int, what: str, designs: Sequence[int], rows: int, columns: int, device: torch.device
 ) -> Tensor:
-    """Standard normals of shape (designs, rows, columns)."""
+    """Return standard normals of shape (designs, rows, columns)."""
     out = np.empty((len(designs), rows, columns))
     strips = [(i, start) for i in range(len(designs)) for start in range(0, rows, STRIP)]
 
@@ -43,5 +43,6 @@ def set_bartlett_diagonal(square: Tensor, seed: int, designs: Sequence[int], n: 
     n ≥ h rows of data are then equal in law to the h rows of T, for every linear predictor here.
     """
     freedom = n - np.arange(square.shape[-1])
-    squares = np.stack([stream(seed, "bartlett", d, n).chisquare(freedom) for d in designs])
+    generators = [stream(seed, "bartlett", design, n) for design in designs]
+    squares = np.stack([generator.chisquare(freedom) for generator in generators])
     square.diagonal(dim1=1, dim2=2).copy_(torch.from_numpy(squares).sqrt())

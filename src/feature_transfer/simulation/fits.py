@@ -21,7 +21,7 @@ MAX_CHOLESKY_SPREAD = 1e9
 BLOCK = 256
 
 
-class Predictor:
+class KernelRegression:
     """One kernel and ridge. A kernel without a diagonal may have one factor for each design."""
 
     def __init__(self, kernel: Kernel, ridge: float) -> None:
@@ -29,15 +29,17 @@ class Predictor:
         h, k = self.factor.shape[-2:]
         self.rank = h if self.diagonal is not None else min(h, k)
         self.dense = None
-        floor, top = ridge / h, float((self.factor**2).sum(-2).max()) if k else 0.0
+        least = ridge / h  # rough bounds on A's spectrum
+        largest = float((self.factor**2).sum(-2).max()) if k else 0.0
         if self.diagonal is not None:
-            floor, top = floor + float(self.diagonal.min()), top + float(self.diagonal.max())
+            least += float(self.diagonal.min())
+            largest += float(self.diagonal.max())
             if 2 * k > h:
                 self.dense = self.factor @ self.factor.T + self.diagonal.diag()
-        self.by_cholesky = top < MAX_CHOLESKY_SPREAD * floor
+        self.by_cholesky = largest < MAX_CHOLESKY_SPREAD * least
 
     def prepare(self, rows: Tensor, sizes: list[int]) -> Fit:
-        """Factorise once for the first n of `rows`, for each n in `sizes`."""
+        """Return the fit on the first n of `rows`, factorised once for all n in `sizes`."""
         interpolated = [n for n in sizes if n <= self.rank or self.ridge]
         route = self._cholesky if self.by_cholesky else self._qr
         interpolate = route(rows[:, : max(interpolated)]) if interpolated else None

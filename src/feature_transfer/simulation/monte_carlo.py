@@ -3,19 +3,25 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from feature_transfer.errors import InputError
-from feature_transfer.grouping import MIN_DESIGNS, design_groups
-from feature_transfer.model.inputs import as_count, as_nonnegative, as_sample_sizes, as_tensor
+from feature_transfer.model.inputs import (
+    Array,
+    SampleSizes,
+    as_count,
+    as_nonnegative,
+    as_sample_sizes,
+    as_tensor,
+)
 from feature_transfer.model.problem import Problem
 from feature_transfer.model.representation import Kernel, Representation
 from feature_transfer.simulation.designs import normals, set_bartlett_diagonal
-from feature_transfer.simulation.fits import Predictor
+from feature_transfer.simulation.fits import KernelRegression
+from feature_transfer.simulation.groups import MIN_DESIGNS, design_groups
 from feature_transfer.simulation.summary import TALLIES, SimulatedRisk, summarise
 
 #: Numbers held for one batch of designs: about a CPU's cache, and enough to fill a GPU.
@@ -25,9 +31,9 @@ BATCH_ENTRIES = {"cpu": 2**20, "cuda": 2**27}
 def simulate(
     problem: Problem,
     representation: Representation,
-    n: Any,
+    n: SampleSizes,
     designs: int = 100,
-    tasks: Any = 30,
+    tasks: int | Array = 30,
     ridge: float = 0.0,
     seed: int = 0,
     device: str = "cpu",
@@ -40,21 +46,23 @@ def simulate(
         tasks: how many β⋆ to draw for each design, or fixed β⋆ as a vector or as columns.
         ridge: λ₀.
 
-    Without a ridge, the expected risk is infinite for |n − rank Σ| ≤ 1, and is returned as such.
+    Returns:
+        The risk and its components: floats for one n, and arrays for an array of n. Without a
+        ridge, the expected risk is infinite for |n − rank Σ| ≤ 1, and is returned as such.
     """
     return Simulation(problem, representation, n, tasks, ridge, seed, device).run(designs)
 
 
 def simulate_projections(
     problem: Problem,
-    n: Any,
+    n: SampleSizes,
     m: int,
     designs: int = 100,
-    tasks: Any = 30,
+    tasks: int | Array = 30,
     seed: int = 0,
     device: str = "cpu",
 ) -> SimulatedRisk:
-    """`simulate` for θ̂ = S(XS)⁺y, with a new standard normal S (p×m) for each design."""
+    """Return what `simulate` does for θ̂ = S(XS)⁺y, with a new normal S (p×m) for each design."""
     return Simulation(problem, as_count(m, "m"), n, tasks, 0.0, seed, device).run(designs)
 
 
@@ -64,8 +72,8 @@ class Simulation:
 
     problem: Problem
     method: Representation | int
-    n: Any
-    tasks: Any
+    n: SampleSizes
+    tasks: int | Array
     ridge: float
     seed: int
     device: str
@@ -75,32 +83,37 @@ class Simulation:
         self.ridge = as_nonnegative(self.ridge, "ridge")
         self.seed = as_count(self.seed, "seed", least=0)
         self.space = self.problem.whitened(device=self.device)
-        self.fixed = None
+        self.fixed_tasks = None
         if np.ndim(self.tasks):
             vectors, p = as_tensor(self.tasks, "tasks", (1, 2)), len(self.space.basis)
             if len(vectors) != p or not vectors.numel():
                 raise InputError(f"fixed tasks must be a vector of length p = {p}, or such columns")
-            self.fixed = self.space.whiten(vectors.reshape(p, -1))
-        self.count = as_count(self.tasks, "tasks") if self.fixed is None else self.fixed.shape[1]
-        self.predictor = None
+            self.fixed_tasks = self.space.whiten(vectors.reshape(p, -1))
+            self.task_count = self.fixed_tasks.shape[1]
+        else:
+            self.task_count = as_count(self.tasks, "tasks")
+        self.regression = None
         if isinstance(self.method, Representation):
-            self.predictor = Predictor(self.method.kernel(self.space), self.ridge)
-            self.rank = self.predictor.rank
+            self.regression = KernelRegression(self.method.kernel(self.space), self.ridge)
+            self.rank = self.regression.rank
         else:
             self.rank = min(self.method, self.space.rank)
 
     def run(self, designs: int) -> SimulatedRisk:
-        groups = design_groups(as_count(designs, "designs", MIN_DESIGNS), self.fixed is not None)
+        """Return the estimates from this many designs."""
+        groups = design_groups(
+            as_count(designs, "designs", MIN_DESIGNS), self.fixed_tasks is not None
+        )
         return summarise(self.n, self.tally(groups))
 
     def tally(
         self, groups: Sequence[range], progress: Callable[[int], None] = lambda designs: None
     ) -> np.ndarray:
-        """The TALLIES of each group at each n. They do not depend on the other groups."""
+        """Return the TALLIES of each group at each n. They do not depend on the other groups."""
         h, sizes = self.space.rank, sorted(set(self.sizes))
         rows = min(sizes[-1], h)
         width = self.method if isinstance(self.method, int) else 0
-        entries = (rows + width) * h + h * self.count * (len(sizes) + 2)
+        entries = (rows + width) * h + h * self.task_count * (len(sizes) + 2)
         batch = max(1, BATCH_ENTRIES[self.space.eta.device.type] // entries)
         # One array is filled in place: small results kept between large buffers fragment the heap.
         tallies, done = np.empty((len(groups), len(sizes), len(TALLIES))), 0
@@ -117,46 +130,52 @@ class Simulation:
         return tallies[:, np.searchsorted(sizes, self.sizes)]
 
     def _infinite(self, n: int) -> list[str]:
-        """The tallies with no finite mean. Signal that the kernel cannot reach acts as noise."""
+        """Return the names of the tallies that have no finite mean at this n."""
         if self.ridge or abs(n - self.rank) > 1 or self.rank == 0:
             return []
-        names = ["noise_variance"] * bool(self.space.noise_variance)
-        names += ["conditional_bias"] * (self.rank < self.space.rank)
-        return [*names, "risk", "risk_squared"] if names else []
+        names = []
+        if self.space.noise_variance:
+            names.append("noise_variance")
+        if self.rank < self.space.rank:  # signal that the kernel cannot reach acts as noise
+            names.append("conditional_bias")
+        if names:
+            names += ["risk", "risk_squared"]
+        return names
 
     def _tally_batch(self, groups: Sequence[range], sizes: list[int]) -> Tensor:
         members, q = len(groups[0]), self.space.tasks.shape[1]
-        if self.fixed is None:
+        if self.fixed_tasks is None:
             leaders = [group[0] for group in groups]
-            targets = self.space.tasks @ self._normals("tasks", leaders, q, self.count)
+            targets = self.space.tasks @ self._normals("tasks", leaders, q, self.task_count)
         else:
-            targets = self.fixed.expand(len(groups), -1, -1)
-        summed = targets.new_zeros(len(sizes), *targets.shape)
+            targets = self.fixed_tasks.expand(len(groups), -1, -1)
+        summed_errors = targets.new_zeros(len(sizes), *targets.shape)
         sums = targets.new_zeros(len(sizes), 4, len(groups))
         for designs in zip(*groups, strict=True):
             for n, signal, noise in self._errors(designs, targets, sizes):
                 i, risk = sizes.index(n), (signal + noise).square_().sum(1)
-                summed[i] += signal
+                summed_errors[i] += signal
                 squares = signal.square().sum(1), noise.square().sum(1), risk, risk**2
                 sums[i] += torch.stack(squares).mean(2)
         # Errors of distinct designs are independent, so their inner products estimate ‖E e‖².
-        pairs = summed.square_().sum(2).mean(2) - sums[:, 0]
+        pairs = summed_errors.square_().sum(2).mean(2) - sums[:, 0]
         bias = pairs[:, None] / (members * (members - 1))
-        return torch.cat([torch.full_like(bias, members), bias, sums / members], 1).permute(2, 0, 1)
+        tallies = torch.cat([torch.full_like(bias, members), bias, sums / members], dim=1)
+        return tallies.permute(2, 0, 1)
 
     def _errors(
         self, designs: Sequence[int], targets: Tensor, sizes: list[int]
     ) -> Iterator[tuple[int, Tensor, Tensor]]:
-        """For each n, the error that the task leaves and the error that the noise adds."""
-        h, count = self.space.rank, self.count
-        predictor = self.predictor or self._projections(designs)
+        """Yield each n with the error that the task leaves and the error that the noise adds."""
+        h, count = self.space.rank, self.task_count
+        regression = self.regression or self._projections(designs)
         rows = self._normals("design", designs, min(sizes[-1], h), h)
         noise = self._normals("noise", designs, rows.shape[1], count)
         noise *= self.space.noise_variance**0.5
 
         def errors(rows: Tensor, sizes: list[int]) -> Iterator[tuple[Tensor, Tensor]]:
-            fit, top = predictor.prepare(rows, sizes), sizes[-1]
-            labels = torch.cat([rows[:, :top] @ targets, noise[:, :top]], dim=2)
+            fit, most = regression.prepare(rows, sizes), sizes[-1]
+            labels = torch.cat([rows[:, :most] @ targets, noise[:, :most]], dim=2)
             for n in sizes:
                 fitted = fit(n, labels[:, :n])
                 yield fitted[..., :count] - targets, fitted[..., count:]
@@ -167,16 +186,16 @@ class Simulation:
                 yield n, *pair
         for n in sizes[len(scarce) :]:
             set_bartlett_diagonal(rows, self.seed, designs, n)
-            if predictor.rank == h and not self.ridge:  # least squares, whatever the kernel
+            if regression.rank == h and not self.ridge:  # least squares, whatever the kernel
                 added = torch.linalg.solve_triangular(rows, noise, upper=True)
                 yield n, torch.zeros_like(added), added
             else:
                 yield n, *next(errors(rows.triu(), [h]))
 
-    def _projections(self, designs: Sequence[int]) -> Predictor:
+    def _projections(self, designs: Sequence[int]) -> KernelRegression:
         assert isinstance(self.method, int)
         projections = self._normals("projections", designs, self.method, self.space.rank)
-        return Predictor(Kernel(None, (projections * self.space.eta.sqrt()).mT), 0.0)
+        return KernelRegression(Kernel(None, (projections * self.space.eta.sqrt()).mT), 0.0)
 
     def _normals(self, what: str, designs: Sequence[int], rows: int, columns: int) -> Tensor:
         return normals(self.seed, what, designs, rows, columns, self.space.eta.device)

@@ -5,22 +5,27 @@ from typing import Any
 
 import numpy as np
 
-from feature_transfer.model.risk import Risk, risk_from_parts, shaped_like
+from feature_transfer.model.risk import Numbers, Risk, Value, risk_from_parts, shaped_like
 
 #: What a group reports for each n: its number of designs, then means over its designs and tasks.
 TALLIES = ("designs", "bias", "conditional_bias", "noise_variance", "risk", "risk_squared")
 
 
 @dataclass(frozen=True)
-class SimulatedRisk(Risk):
-    standard_error: Risk  #: of each of the four fields
-    spread: Any  #: the standard deviation of R over designs, tasks and noise
-    variance_error: Any  #: the standard error of `variance`
-    semiclassical_bias_error: Any
+class SimulatedRisk(Risk[Value]):
+    """A risk that was estimated by Monte Carlo, with its standard errors."""
+
+    standard_error: Risk[Value]  #: of each of the four fields
+    spread: Value  #: the standard deviation of R over designs, tasks and noise
+    variance_error: Value  #: the standard error of `variance`
+    semiclassical_bias_error: Value
 
 
-def summarise(n: Any, tallies: np.ndarray) -> SimulatedRisk:
-    """`tallies` has the shape (groups, sample sizes, TALLIES). An infinite tally stays infinite."""
+def summarise(n: int | Numbers, tallies: np.ndarray) -> SimulatedRisk:
+    """Return the estimates from tallies of the shape (groups, sample sizes, TALLIES).
+
+    An infinite tally stays infinite.
+    """
     designs, bias, conditional, noise, risk, squared = np.moveaxis(tallies, -1, 0)
     weights = designs / designs.sum(0)
 

@@ -1,1 +1,1 @@
-"""One file for each way to choose a representation, behind `dispatch.optimize`."""
+"""One file for each way to choose a representation. `predictors.py` lists them."""

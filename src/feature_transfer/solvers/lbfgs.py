@@ -1,107 +1,81 @@
-"""Short runs of L-BFGS on a function that supplies its own gradient.
+"""Short runs of torch's L-BFGS on a function that supplies its own gradient."""
 
-torch.optim.LBFGS needs autograd and costs more for each step than our functions do, and SciPy's
-cannot keep its vectors on a GPU.
-"""
-
-import math
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+#: Maps a point to the value and the gradient there.
 Function = Callable[[Tensor], tuple[float, Tensor]]
 
 
 @dataclass(frozen=True)
 class Descent:
-    point: Tensor
+    point: Tensor  #: the lowest point that was visited
     value: float
     gain: float  #: how far the value fell
     stalled: bool  #: whether progress fell below the tolerance before the steps ran out
 
 
+class _LBFGS(torch.optim.LBFGS):
+    """torch's L-BFGS, without the wrapper that spends a second on importing torch's compiler."""
+
+    add_param_group = inspect.unwrap(torch.optim.LBFGS.add_param_group)
+
+
 def descend(function: Function, start: Tensor, steps: int, tolerance: float) -> Descent:
-    """Take up to `steps` steps, remembering all. Variables should have a curvature near 1."""
-    point = start
-    value, gradient = function(point)
-    first, slow, used, scale = value, 0, 0, 1.0
-    moves, changes = start.new_empty(2, steps, len(start))
-    products = start.new_zeros(steps, steps)  # the upper triangle of moves·changesᵀ
-    for _ in range(steps):
-        direction = -_inverse_hessian(
-            gradient, moves[:used], changes[:used], products[:used, :used], scale
-        )
-        found = _line_search(function, point, value, gradient, direction, tolerance)
-        if found is None:
-            return Descent(point, value, first - value, True)
-        new_point, new_value, new_gradient = found
-        moves[used], changes[used] = new_point - point, new_gradient - gradient
-        products[: used + 1, used] = moves[: used + 1] @ changes[used]
-        if (curvature := float(products[used, used])) > 0:
-            scale = curvature / float(changes[used] @ changes[used])
-            used += 1
-        slow = slow + 1 if value - new_value <= tolerance else 0
-        point, value, gradient = found
-        if slow == 2:
-            break
-    return Descent(point, value, first - value, slow == 2)
+    """Take up to `steps` steps from `start`, and return the lowest point found.
 
+    The variables should have a curvature near 1. A step that gains less than `tolerance` is the
+    last. The function may raise ArithmeticError or LinAlgError where a trial step was too long.
+    """
+    first_value, first_gradient = function(start)
+    # torch's thresholds are absolute, and it shortens the first step if ‖gradient‖₁ exceeds 1. In
+    # these units the gradient has that norm and the curvature is unchanged.
+    unit = float(first_gradient.abs().sum())
+    if not unit**2 > 0:
+        return Descent(start, first_value, 0.0, stalled=True)
+    move = torch.zeros_like(start)
+    best_point, best_value = start, first_value
 
-def _inverse_hessian(
-    gradient: Tensor, moves: Tensor, changes: Tensor, products: Tensor, scale: float
-) -> Tensor:
-    """The two-loop recursion, as two triangular solves."""
-    if not len(moves):
-        return gradient
-    first = torch.linalg.solve_triangular(products, (moves @ gradient)[:, None], upper=True)[:, 0]
-    base = scale * (gradient - first @ changes)
-    rest = products.diagonal() * first - changes @ base
-    return (
-        base + torch.linalg.solve_triangular(products.T, rest[:, None], upper=False)[:, 0] @ moves
+    def evaluate() -> float:
+        nonlocal best_point, best_value
+        if move.grad is None:
+            move.grad = first_gradient / unit
+            return 0.0
+        point = start + unit * move
+        try:
+            value, gradient = function(point)
+        except (ArithmeticError, torch.linalg.LinAlgError):
+            move.grad = torch.zeros_like(move)
+            return 1.0  # higher than the start, so the line search steps back
+        if value < best_value:
+            best_point, best_value = point, value
+        move.grad = gradient / unit
+        return (value - first_value) / unit**2
+
+    optimizer = _LBFGS(
+        [move],
+        max_iter=steps,
+        max_eval=4 * steps,
+        tolerance_grad=0,
+        tolerance_change=tolerance / unit**2,
+        line_search_fn="strong_wolfe",
     )
-
-
-def _line_search(
-    function: Function,
-    point: Tensor,
-    value: float,
-    gradient: Tensor,
-    direction: Tensor,
-    tolerance: float,
-) -> tuple[Tensor, float, Tensor] | None:
-    """A point that meets the weak Wolfe conditions, or at least lowers the value, or None."""
-    slope = float(gradient @ direction)
-    step, shrunk, best = 1.0, False, None
-    for _ in range(25):
-        if not -slope * step > 1e-3 * tolerance:
-            break
-        trial = point + step * direction
-        new_value, new_gradient = function(trial)
-        if new_value <= value + 1e-4 * step * slope:
-            best = trial, new_value, new_gradient
-            if shrunk or float(new_gradient @ direction) >= 0.9 * slope:
-                break
-            step *= 4
-        elif best is not None:
-            break
-        else:
-            shrunk, rise = True, new_value - value - slope * step
-            step *= max(0.1, -slope * step / (2 * rise)) if math.isfinite(rise) else 0.1
-    return best
+    optimizer.step(evaluate)
+    stalled = optimizer.state[move]["n_iter"] < steps
+    return Descent(best_point, best_value, first_value - best_value, stalled)
 
 
 def by_autograd(loss: Callable[[Tensor], Tensor]) -> Function:
-    """A differentiable torch function, in the form that `descend` takes."""
+    """Return a differentiable torch function in the form that `descend` takes."""
 
     def function(point: Tensor) -> tuple[float, Tensor]:
         with torch.enable_grad():
             leaf = point.detach().requires_grad_()
-            try:
-                value = loss(leaf)
-            except (ArithmeticError, torch.linalg.LinAlgError):  # the trial step was too long
-                return math.inf, point
+            value = loss(leaf)
             return value.item(), torch.autograd.grad(value, leaf)[0]
 
     return function

@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,133 +17,147 @@ from feature_transfer.model.representation import from_excess
 from feature_transfer.solvers import full_width
 from feature_transfer.solvers.lbfgs import descend
 from feature_transfer.solvers.low_rank import Evaluation, LowRankObjective
+from feature_transfer.solvers.objective import SCHATTEN_POWERS
+from feature_transfer.solvers.optimisation import Optimisation, SolverResult
 from feature_transfer.solvers.preconditioner import Preconditioner
-from feature_transfer.solvers.request import POWERS, Answer, Request, iterated
-from feature_transfer.solvers.water_filling import Optimum
+from feature_transfer.solvers.water_filling import LIMIT
 
-STEPS = 20  #: of L-BFGS in a round
-#: Up to this width one ill-chosen direction can trap the search, so other starts are tried.
-NARROW, RESTARTS = 4, 2
+STEPS_IN_A_ROUND = 20
+#: Up to this width one ill-chosen direction can trap the search, so random starts are tried too.
+NARROW = 4
+RANDOM_STARTS = 2
 
 
 @dataclass(frozen=True)
 class Stage:
-    """`barrier` and `tolerance` are shares of the gap between the value and the lower bound."""
+    """Rounds of L-BFGS, up to the first that gains less than the tolerance.
+
+    `barrier` and `tolerance` are shares of the gap between the value and the lower bound.
+    """
 
     power: float
     barrier: float
     tolerance: float
     rounds: int
+    #: A round ends early at a step that gains less than the tolerance over this number.
+    patience: int = 3 * STEPS_IN_A_ROUND
 
 
-AVERAGE = (
-    *(Stage(1, barrier, barrier / 20, 2) for barrier in (1e-1, 1e-2, 1e-3, 1e-4)),
-    Stage(1, 3e-6, 3e-6, 60),
+AVERAGE_STAGES = (
+    *(
+        Stage(1, barrier, barrier / 20, rounds=2, patience=STEPS_IN_A_ROUND)
+        for barrier in (1e-1, 1e-2, 1e-3, 1e-4)
+    ),
+    Stage(1, 3e-6, 3e-6, rounds=60),
 )
-WORST = (
-    *(Stage(power, 0.2 / power, 0.01 / power, 6) for power in POWERS[:-1]),
-    Stage(POWERS[-1], 1e-5, 1e-5, 60),
+WORST_CASE_STAGES = (
+    *(Stage(power, 0.2 / power, 0.01 / power, rounds=6) for power in SCHATTEN_POWERS[:-1]),
+    Stage(SCHATTEN_POWERS[-1], 1e-5, 1e-5, rounds=60),
 )
 
 
 @dataclass(frozen=True)
 class Iterate:
-    """A kernel scaled to b = 1."""
+    """A kernel κ·diag(η) + LLᵀ, with its objective and its fixed point."""
 
     kappa: float
     factor: Tensor
     value: float
-    converged: bool
+    b: float
+    converged: bool = False
+
+    def normalised(self, optimisation: Optimisation) -> "Iterate":
+        """Return the same kernel with b = 1, in columns that keep (L1)'s Cholesky accurate."""
+        kappa, factor = self.kappa * self.b, self.factor * math.sqrt(self.b)
+        scaled = factor / (1 + kappa * optimisation.space.eta).sqrt()[:, None]
+        sizes, rotation = torch.linalg.eigh(scaled.T @ scaled)
+        # A line search can throw a column far towards infinity, where the objective is flat.
+        # Cutting it back to the limit changes nothing that counts, and keeps B̂ well conditioned.
+        largest = max(1 / LIMIT, 100 * float(optimisation.optimum.t[0]))
+        shrink = (largest / sizes.clamp(min=largest)).sqrt()
+        return replace(self, kappa=kappa, factor=factor @ rotation * shrink, b=1.0)
 
 
-def solve(request: Request, optimum: Optimum) -> Answer:
-    space, k = request.space, request.width
-    assert k is not None
-    if k >= space.rank - 1:
-        answer = full_width.solve(request, optimum)
-    else:
-        search = Search(request, optimum)
-        best = min((search.run(*start) for start in search.starts(k)), key=lambda it: it.value)
-        excess, vectors = gram_eigh(best.factor / (best.kappa * space.eta).sqrt()[:, None])
-        found = from_excess(space.basis @ vectors, excess, request.penalty)
-        answer = iterated(found, best.converged)
-    features = answer.representation.features
-    padded = np.pad(features, ((0, 0), (0, min(k, len(features)) - features.shape[1])))
-    return replace(answer, representation=replace(answer.representation, features=padded))
+@torch.inference_mode()
+def solve(optimisation: Optimisation, k: int) -> SolverResult:
+    """Return the best of the local optima of width k that the starts lead to."""
+    space = optimisation.space
+    optima = [_search(optimisation, kappa, factor) for kappa, factor in _starts(optimisation, k)]
+    best = min(optima, key=lambda iterate: iterate.value)
+    excess, vectors = gram_eigh(best.factor / (best.kappa * space.eta).sqrt()[:, None])
+    representation = from_excess(space.basis @ vectors, excess, optimisation.penalty)
+    return SolverResult.of_search(representation, best.converged)
 
 
-class Search:
-    def __init__(self, request: Request, optimum: Optimum) -> None:
-        self.request, self.optimum, self.eta = request, optimum, request.space.eta
-        self.objective = LowRankObjective(request)
+def _starts(optimisation: Optimisation, k: int) -> Iterator[tuple[float, Tensor]]:
+    """Yield κ and L: the full-width optimum cut to rank k, and then some fixed random points."""
+    eta = optimisation.space.eta
+    values, vectors = full_width.optimal_kernel(optimisation)
+    kappa = float(values[k])
+    yield kappa, eta.sqrt()[:, None] * vectors[:, :k] * (values[:k] - kappa).sqrt()
+    if k <= NARROW:
+        for i in range(RANDOM_STARTS):
+            draws = stream(0, "limited width", i).standard_normal((len(eta), k))
+            yield kappa, eta.new_tensor(draws) * (kappa * eta.mean()).sqrt()
 
-    def run(self, kappa: float, factor: Tensor) -> Iterate:
-        worst = self.request.space.worst
-        self.objective.restart()
-        here = self.objective(kappa * self.eta, factor, math.inf if worst else 1)
-        iterate = self.normalised(kappa, factor, here.value, here.b, converged=False)
-        unlearnt = self.request.objective(float(self.request.signal[0].sum()), 0.0)
-        good_enough = self.optimum.value * (1 + 1e-10) or 1e-13 * unlearnt
-        for stage in WORST if worst else AVERAGE:
-            for _ in range(stage.rounds):
-                if iterate.value <= good_enough:
-                    return replace(iterate, converged=True)
-                iterate = self.round(iterate, stage)
-                if iterate.converged:
-                    break
-        return iterate
 
-    def starts(self, k: int) -> Iterator[tuple[float, Tensor]]:
-        """κ and L: the full-width optimum cut to rank k, and then some fixed random points."""
-        values, vectors = full_width.optimal_kernel(self.request, self.optimum)
-        kappa = float(values[k])
-        yield kappa, self.eta.sqrt()[:, None] * vectors[:, :k] * (values[:k] - kappa).sqrt()
-        for i in range(RESTARTS if k <= NARROW else 0):
-            draws = stream(0, "limited width", i).standard_normal((len(self.eta), k))
-            yield kappa, self.eta.new_tensor(draws) * (kappa * self.eta.mean()).sqrt()
+def _search(optimisation: Optimisation, kappa: float, factor: Tensor) -> Iterate:
+    """Return the kernel that the stages reach from one start."""
+    eta, worst = optimisation.space.eta, optimisation.space.worst
+    first = LowRankObjective(optimisation)(kappa * eta, factor, math.inf if worst else 1)
+    iterate = Iterate(kappa, factor, first.value, first.b).normalised(optimisation)
+    if optimisation.optimum.value > 0:
+        good_enough = optimisation.optimum.value * (1 + 1e-10)
+    else:  # zero to rounding, beside the objective of learning nothing
+        good_enough = 1e-13 * optimisation.objective(float(optimisation.signal.values.sum()), 0.0)
+    for stage in WORST_CASE_STAGES if worst else AVERAGE_STAGES:
+        for _ in range(stage.rounds):
+            if iterate.value <= good_enough:
+                return replace(iterate, converged=True)
+            iterate = Round(optimisation, iterate, stage).run().normalised(optimisation)
+            if iterate.converged:
+                break
+    return iterate
 
-    def round(self, start: Iterate, stage: Stage) -> Iterate:
-        """One run of L-BFGS, in variables that are whitened for the curvature at its start."""
-        gap = max(start.value - self.optimum.value, 0)
-        barrier = stage.barrier * gap / len(self.eta)
-        tolerance = stage.tolerance * (gap + 0.02 * start.value)
-        self.objective.restart()
-        first = self.objective(start.kappa * self.eta, start.factor, stage.power, barrier)
-        scaling = Preconditioner(self.request, start.kappa, start.factor, first)
 
-        def place(point: Tensor) -> tuple[float, Tensor]:
-            moved = start.factor + scaling.move(point[1:].view_as(start.factor))
-            return start.kappa * math.exp(scaling.on_kappa * float(point[0])), moved
+class Round:
+    """One run of L-BFGS, in variables that are whitened for the curvature at its start.
 
-        def outcome(kappa: float, there: Evaluation) -> tuple[float, Tensor]:
-            by_kappa = scaling.on_kappa * kappa * (there.by_diagonal @ self.eta)
-            by_factor = scaling.pull_back(there.by_factor).flatten()
-            seen[there.penalised] = there.value, there.b
-            return there.penalised, torch.cat([by_kappa[None], by_factor])
+    The first variable moves log κ, and the other h·k move L. All are zero at the start.
+    """
 
-        def function(point: Tensor) -> tuple[float, Tensor]:
-            if point is origin:
-                return outcome(start.kappa, first)
-            try:
-                kappa, factor = place(point)
-                there = self.objective(kappa * self.eta, factor, stage.power, barrier)
-            except (ArithmeticError, torch.linalg.LinAlgError):  # the trial step was too long
-                self.objective.restart()
-                return math.inf, point
-            return outcome(kappa, there)
+    def __init__(self, optimisation: Optimisation, start: Iterate, stage: Stage) -> None:
+        self.eta, self.start, self.stage = optimisation.space.eta, start, stage
+        gap = max(start.value - optimisation.optimum.value, 0)
+        self.barrier = stage.barrier * gap / len(self.eta)
+        self.tolerance = stage.tolerance * (gap + 0.02 * start.value)
+        self.objective = LowRankObjective(optimisation)
+        self.first = self.objective(start.kappa * self.eta, start.factor, stage.power, self.barrier)
+        self.scaling = Preconditioner(optimisation, start.kappa, start.factor, self.first)
+        self.origin = start.factor.new_zeros(1 + start.factor.numel())
+        self.best, self.best_penalised = start, math.inf
 
-        seen: dict[float, tuple[float, float]] = {}
-        origin = start.factor.new_zeros(start.factor.numel() + 1)
-        descent = descend(function, origin, STEPS, tolerance / STEPS)
-        return self.normalised(
-            *place(descent.point), *seen[descent.value], converged=descent.gain <= tolerance
-        )
+    def run(self) -> Iterate:
+        """Return the lowest kernel that the round visits."""
+        least_gain = self.tolerance / self.stage.patience
+        descent = descend(self._value_and_gradient, self.origin, STEPS_IN_A_ROUND, least_gain)
+        return replace(self.best, converged=descent.gain <= self.tolerance)
 
-    def normalised(
-        self, kappa: float, factor: Tensor, value: float, b: float, converged: bool
-    ) -> Iterate:
-        """The same kernel with b = 1, in columns that keep Woodbury's Cholesky factor accurate."""
-        kappa, factor = kappa * b, factor * math.sqrt(b)
-        scaled = factor / (1 + kappa * self.eta).sqrt()[:, None]
-        rotation = torch.linalg.eigh(scaled.T @ scaled).eigenvectors
-        return Iterate(kappa, factor @ rotation, value, converged)
+    def _value_and_gradient(self, variables: Tensor) -> tuple[float, Tensor]:
+        if variables is self.origin:
+            kappa, factor, evaluation = self.start.kappa, self.start.factor, self.first
+        else:
+            kappa, factor, evaluation = self._evaluate(variables)
+        if evaluation.penalised < self.best_penalised:
+            self.best = Iterate(kappa, factor, evaluation.value, evaluation.b)
+            self.best_penalised = evaluation.penalised
+        by_kappa = self.scaling.on_kappa * kappa * (evaluation.by_diagonal @ self.eta)
+        by_factor = self.scaling.gradient_in_variables(evaluation.by_factor)
+        return evaluation.penalised, torch.cat([by_kappa[None], by_factor.flatten()])
+
+    def _evaluate(self, variables: Tensor) -> tuple[float, Tensor, Evaluation]:
+        start = self.start
+        kappa = start.kappa * math.exp(self.scaling.on_kappa * float(variables[0]))
+        factor = start.factor + self.scaling.change_in_factor(variables[1:].view_as(start.factor))
+        evaluation = self.objective(kappa * self.eta, factor, self.stage.power, self.barrier)
+        return kappa, factor, evaluation

@@ -1,141 +1,171 @@
 """The objective and its gradient for A = diag(a) + LLᵀ, in O(hk(k + q)) by Woodbury's identity.
 
-Each evaluation solves for b, so every point is a kernel that some representation attains.
+Equations (L1) to (L7) are those of "Limited width and OFP" in docs/derivations.md. Each evaluation
+solves for b, so every point is a kernel that some representation attains.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+from torch.linalg import solve_triangular
 
-from feature_transfer.solvers.request import Request
+from feature_transfer.solvers.optimisation import Optimisation
 from feature_transfer.theory.asymptotics import smooth_bias
 from feature_transfer.theory.fixed_point import newton
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    value: float  #: the objective alone
-    penalised: float  #: with the barrier; the gradients are of this
-    by_diagonal: Tensor
-    by_factor: Tensor
-    b: float
-    shrunk_factor: Callable[[], Tensor]  #: computes SL
-    #: Near this point the objective curves like tr(dS·(on_signal·C + on_shares·I)·dS).
-    on_signal: float
-    on_shares: float
-
-
 class Resolvent:
-    """S = (I + bA)⁻¹ = diag(d) − NNᵀ, with N = `low` = diag(d)·L·chol⁻ᵀ."""
+    """S = (I + bA)⁻¹ = diag(d) − NNᵀ, by (L1). N is h×k, and M is k×k and lower triangular."""
 
-    def __init__(self, diagonal: Tensor, factor: Tensor, b: Tensor) -> None:
+    def __init__(self, diagonal: Tensor, factor: Tensor, log_b: Tensor) -> None:
+        self.log_b, b = log_b, log_b.exp()
         self.d = 1 / (1 + b * diagonal)
         scaled = self.d[:, None] * factor
         core = factor.T @ scaled
         core.diagonal().add_(1 / b)
-        self.chol = torch.linalg.cholesky(core)
-        self.low = torch.linalg.solve_triangular(self.chol.T, scaled, upper=True, left=False)
-        self.shrunk_low = self.shrink(self.low)
-        self.first = self.d - (self.low * self.low).sum(1)  #: the diagonal of S
-        self.second = self.d * self.first - (self.low * self.shrunk_low).sum(1)  #: and of S²
+        self.M = torch.linalg.cholesky(core)
+        self.N = solve_triangular(self.M.T, scaled, upper=True, left=False)
+        self.SN = self.times(self.N)
+        self.diag_S = self.d - (self.N * self.N).sum(1)
+        self.diag_S2 = self.next_diagonal(self.diag_S, self.SN)
 
-    def shrink(self, matrix: Tensor, along: Tensor | None = None) -> Tensor:
-        """S times the matrix. `along` is Nᵀ times it, if that is known."""
-        along = self.low.T @ matrix if along is None else along
-        return (self.d[:, None] * matrix).addmm_(self.low, along, alpha=-1)
+    def times(self, matrix: Tensor, projected: Tensor | None = None) -> Tensor:
+        """Return S times the matrix. `projected` is Nᵀ times the matrix, if that is known."""
+        if projected is None:
+            projected = self.N.T @ matrix
+        return (self.d[:, None] * matrix).addmm_(self.N, projected, alpha=-1)
+
+    def next_diagonal(self, diagonal: Tensor, power_times_N: Tensor) -> Tensor:
+        """Return the diagonal of Sʲ⁺¹, from that of Sʲ and from SʲN, by (L2)."""
+        return self.d * diagonal - (self.N * power_times_N).sum(1)
+
+    def over_M(self, matrix: Tensor) -> Tensor:
+        """Return the matrix times M⁻¹."""
+        return solve_triangular(self.M, matrix, upper=False, left=False)
+
+    def log_det(self) -> Tensor:
+        """Return log det(I + bA), by (L3)."""
+        return 2 * self.M.diagonal().log().sum() + len(self.M) * self.log_b - self.d.log().sum()
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The objective at one kernel."""
+
+    value: float  #: the objective alone
+    penalised: float  #: f of (L3), with the barrier
+    by_diagonal: Tensor  #: ∂f/∂a
+    by_factor: Tensor  #: ∂f/∂L
+    b: float
+    resolvent: Resolvent
+    #: Near this point f curves like tr(dS·(on_signal·C + on_shares·I)·dS).
+    on_signal: float
+    on_shares: float
+
+    def shrunk_factor(self) -> Tensor:
+        """Return SL = NM⁻¹/b."""
+        return self.resolvent.over_M(self.resolvent.N) / self.b
 
 
 class LowRankObjective:
-    """Evaluates one request at many kernels. Each solve for b starts from the one before."""
+    """Evaluates one optimisation at many kernels. Each solve for b starts from the one before."""
 
-    def __init__(self, request: Request) -> None:
-        self.request = request
-        values, vectors = request.signal
-        self.tasks = vectors * values.sqrt()  # a factor of C with at most h columns
-        if not len(values):
-            self.tasks = request.space.tasks[:, :1]
+    def __init__(self, optimisation: Optimisation) -> None:
+        self.n, self.objective = optimisation.n, optimisation.objective
+        values, vectors = optimisation.signal
+        # Any G with GGᵀ = C will do, and this one has at most h columns.
+        self.G = vectors * values.sqrt() if len(values) else optimisation.space.tasks[:, :1]
         self.restart()
 
     def restart(self) -> None:
         """Start the next solve from b = 1."""
-        self.log_b = self.tasks.new_zeros(())
+        self.log_b = self.G.new_zeros(())
 
     def rough(self, diagonal: Tensor, factor: Tensor, power: float) -> float:
-        """The objective to about 1%, without its gradient."""
-        at, self.log_b, _ = self._solve(diagonal, factor, tolerance=3e-3)
-        bias = smooth_bias(at.shrink(self.tasks), power)[0]
-        # In this form, 𝒱 = df₂/(n − df₂) is that of the n at which b is exact.
-        room = (at.first - at.second).sum()
-        return float(self.request.objective(bias, (1 - 2 * at.first + at.second).sum() / room))
-
-    def _solve(
-        self, diagonal: Tensor, factor: Tensor, tolerance: float
-    ) -> tuple[Resolvent, Tensor, Tensor]:
-        """S near the fixed point, its log b, and the step that remains."""
-        latest: list[Resolvent] = []
-
-        def residual(log_b: Tensor) -> tuple[Tensor, Tensor]:
-            latest[:] = [at := Resolvent(diagonal, factor, log_b.exp())]
-            return len(diagonal) - self.request.n - at.first.sum(), (at.first - at.second).sum()
-
-        log_b, remainder = newton(residual, self.log_b, tolerance)
-        return latest[0], log_b, remainder
+        """Return the objective to about 1%, without its gradient."""
+        S, _ = self._solve(diagonal, factor, tolerance=3e-3)
+        self.log_b = S.log_b
+        bias = smooth_bias(S.times(self.G), power).value
+        # In this form, 𝒱 = Σ(1 − xᵢ)²/Σxᵢ(1 − xᵢ) is that of the n at which b is exact.
+        variance = (1 - 2 * S.diag_S + S.diag_S2).sum() / (S.diag_S - S.diag_S2).sum()
+        return float(self.objective(bias, variance))
 
     def __call__(
         self, diagonal: Tensor, factor: Tensor, power: float = 1, barrier: float = 0.0
     ) -> Evaluation:
-        """The objective plus barrier·log det(I + bA), which keeps each xᵢ away from 0."""
-        n, h = self.request.n, len(diagonal)
-        at, log_b, remainder = self._solve(diagonal, factor, tolerance=1e-5)
-        d, chol, low, low_1, shrink = at.d, at.chol, at.low, at.shrunk_low, at.shrink
-        first, second = at.first, at.second
-        low_2 = shrink(low_1)
-        third = d * second - (low * low_2).sum(1)
-        low_tasks = low.T @ self.tasks
-        unlearnt = shrink(self.tasks, low_tasks)
-        bias, pull = smooth_bias(unlearnt, power)
-        low_pull = low.T @ pull
-        pull_1 = shrink(pull, low_pull)
-        mixed = (pull_1 * unlearnt).sum(1)
-        log_det = 2 * chol.diagonal().log().sum() + len(chol) * log_b - d.log().sum()
-        sums = torch.stack([first, second, third, mixed]).sum(1)
-        scalars = torch.cat([sums, torch.stack([bias, log_det, log_b, remainder])]).tolist()
-        trace_1, trace_2, trace_3, mixed_sum, bias_value, log_det_value, log_scale, step = scalars
+        """Return f of (L3) and its gradient, for a = `diagonal`, L = `factor` and ε = `barrier`.
 
-        # The last Newton step is applied to first order, in place of another solve.
-        bias_slope, shares_slope = 2 * (mixed_sum - bias_value), 2 * (trace_3 - trace_2)
-        bias_value += step * bias_slope
-        room = h - n - (trace_2 + step * shares_slope)  # n − df₂
-        if not (room > 0 and trace_1 > trace_2):
+        The barrier keeps each xᵢ away from 0. `power` is that of the bias's Schatten norm.
+        """
+        n, h = self.n, len(diagonal)
+        S, remaining_step = self._solve(diagonal, factor, tolerance=1e-5)
+        S2N = S.times(S.SN)
+        diag_S3 = S.next_diagonal(S.diag_S2, S2N)
+        NtG = S.N.T @ self.G
+        SG = S.times(self.G, NtG)
+        smoothed, J = smooth_bias(SG, power)
+        NtJ = S.N.T @ J
+        SJ = S.times(J, NtJ)
+        diag_SJGtS = (SJ * SG).sum(1)
+
+        # All scalars leave the device at once.
+        traces = torch.stack([S.diag_S, S.diag_S2, diag_S3, diag_SJGtS]).sum(1)
+        others = torch.stack([smoothed, S.log_det(), S.log_b, remaining_step])
+        scalars = torch.cat([traces, others]).tolist()
+        tr_S, tr_S2, tr_S3, tr_SJGtS, bias, log_det, log_b, step = scalars
+
+        # (L4). The last Newton step is applied to first order, in place of another solve.
+        bias_by_log_b = 2 * (tr_SJGtS - bias)
+        tr_S2_by_log_b = 2 * (tr_S3 - tr_S2)
+        bias += step * bias_by_log_b
+        log_det += step * n
+        n_minus_df2 = h - n - (tr_S2 + step * tr_S2_by_log_b)
+        if not (n_minus_df2 > 0 and tr_S > tr_S2):
             raise ArithmeticError("the kernel is too close to singular")
-        variance = n / room - 1
-        value = self.request.objective(bias_value, variance)
-        on_bias, on_variance = self.request.objective.slopes(bias_value, variance)
-        on_shares = on_variance * n / room**2
-        # With H the derivative in S, the gradient in bA is −S(H − μI)S + barrier·S, where the
-        # multiplier μ keeps tr S = h − n.
-        by_scale = on_bias * bias_slope + on_shares * shares_slope + barrier * n
-        multiplier = -by_scale / (trace_1 - trace_2)
-        by_diagonal = (
-            multiplier * second + barrier * first - 2 * on_shares * third - 2 * on_bias * mixed
-        )
-        inner = (multiplier * low_1).add_(low, alpha=barrier).add_(low_2, alpha=-2 * on_shares)
-        inner.addmm_(pull_1, low_tasks.T, alpha=-on_bias)
-        inner.addmm_(unlearnt, low_pull.T, alpha=-on_bias)
-        by_factor = 2 * torch.linalg.solve_triangular(chol, inner, upper=False, left=False)
 
-        self.log_b, b = log_b + remainder, math.exp(log_scale)
-        penalised = value + barrier * (log_det_value + n * step)
-        return Evaluation(
-            value,
-            penalised,
-            b * by_diagonal,
-            by_factor,
-            b,
-            lambda: torch.linalg.solve_triangular(b * chol, low, upper=False, left=False),
-            on_bias,
-            on_shares + barrier / 2,
+        # (L3), and the slopes in (L5).
+        variance = n / n_minus_df2 - 1
+        value = self.objective(bias, variance)
+        f_bias, f_variance = self.objective.slopes(bias, variance)
+        f_tr_S2 = f_variance * n / n_minus_df2**2
+
+        # (L6). The multiplier μ keeps tr S = h − n.
+        f_log_b = f_bias * bias_by_log_b + f_tr_S2 * tr_S2_by_log_b + barrier * n
+        mu = -f_log_b / (tr_S - tr_S2)
+        diag_Z = (
+            mu * S.diag_S2 + barrier * S.diag_S - 2 * f_tr_S2 * diag_S3 - 2 * f_bias * diag_SJGtS
         )
+
+        # (L7), summed in place.
+        bracket = (mu * S.SN).add_(S.N, alpha=barrier).add_(S2N, alpha=-2 * f_tr_S2)
+        bracket.addmm_(SJ, NtG.T, alpha=-f_bias).addmm_(SG, NtJ.T, alpha=-f_bias)
+
+        self.log_b, b = S.log_b + remaining_step, math.exp(log_b)
+        return Evaluation(
+            value=value,
+            penalised=value + barrier * log_det,
+            by_diagonal=b * diag_Z,
+            by_factor=2 * S.over_M(bracket),
+            b=b,
+            resolvent=S,
+            on_signal=f_bias,
+            on_shares=f_tr_S2 + barrier / 2,
+        )
+
+    def _solve(
+        self, diagonal: Tensor, factor: Tensor, tolerance: float
+    ) -> tuple[Resolvent, Tensor]:
+        """Return S where tr S is near h − n, and the Newton step in log b that remains."""
+        S: Resolvent | None = None
+
+        def residual(log_b: Tensor) -> tuple[Tensor, Tensor]:
+            nonlocal S
+            S = Resolvent(diagonal, factor, log_b)
+            slope = (S.diag_S - S.diag_S2).sum()  # by (L4)
+            return len(diagonal) - self.n - S.diag_S.sum(), slope
+
+        _, remaining_step = newton(residual, self.log_b, tolerance)
+        assert S is not None
+        return S, remaining_step

@@ -7,24 +7,26 @@ import torch
 from feature_transfer.model.inputs import as_numpy
 from feature_transfer.model.linalg import counting
 from feature_transfer.model.representation import Representation
-from feature_transfer.solvers.request import Answer, Request
-from feature_transfer.solvers.water_filling import Optimum
+from feature_transfer.solvers.optimisation import Optimisation, SolverResult
 from feature_transfer.theory.asymptotics import smooth_bias
 from feature_transfer.theory.selection import aligned_basis
 
 
-def solve(request: Request, optimum: Optimum | None) -> Answer:
-    """The bias is the signal outside the k components, and 𝒱 = k/(n − k).
+def solve(optimisation: Optimisation) -> SolverResult:
+    """Return PCR at the best k. Its bias is the signal outside the components, and 𝒱 = k/(n − k).
 
     PCR does not interpolate, so the lower bound of the other predictors does not hold for it.
     """
-    space, n = request.space, request.n
+    space, n = optimisation.space, optimisation.n
     basis, tasks = aligned_basis(space)
-    counts = counting(max(min(space.rank, n - 2), 0) + 1, tasks) - 1
-    tasks = torch.cat([tasks, torch.zeros_like(tasks[:1])])
+    most = max(min(space.rank, n - 2), 0)
+    counts = counting(most + 1, tasks) - 1
+    tasks = torch.cat([tasks, torch.zeros_like(tasks[:1])])  # nothing lies outside all h of them
     if space.worst:
-        bias = torch.stack([smooth_bias(tasks[k:], math.inf)[0] for k in range(len(counts))])
+        bias = torch.stack([smooth_bias(tasks[k:], math.inf).value for k in range(most + 1)])
     else:
-        bias = (tasks**2).sum(1).flip(0).cumsum(0).flip(0)[: len(counts)]
-    best = int(request.objective(bias, counts / (n - counts)).argmin())
-    return Answer(Representation(as_numpy(basis[:, :best]), math.inf, penalty=request.penalty))
+        signal_from_the_last = (tasks**2).sum(1).flip(0).cumsum(0)
+        bias = signal_from_the_last.flip(0)[: most + 1]
+    best = int(optimisation.objective(bias, counts / (n - counts)).argmin())
+    features = as_numpy(basis[:, :best])
+    return SolverResult(Representation(features, math.inf, penalty=optimisation.penalty))

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from feature_transfer.model.inputs import as_numpy
-from feature_transfer.model.linalg import gram_eigh, ties
+from feature_transfer.model.linalg import Eigenpairs, gram_eigh, ties
 from feature_transfer.model.problem import Problem
 from feature_transfer.model.representation import Representation
 
@@ -13,7 +13,7 @@ from feature_transfer.model.representation import Representation
 def alignment(
     problem: Problem, representation: Representation, device: str
 ) -> dict[str, np.ndarray]:
-    """|q̂ᵢᵀq⋆ⱼ| and |q̂ᵢᵀuⱼ| as p×p matrices, and the three spectra, all in falling order.
+    """Return |q̂ᵢᵀq⋆ⱼ| and |q̂ᵢᵀuⱼ| (p×p) and the three spectra, all in falling order.
 
     Eigenvectors that share an eigenvalue are arbitrary, so the entries of such rows and columns
     are the root mean square over the tie, which is not.
@@ -23,25 +23,26 @@ def alignment(
     truth = _completed(*gram_eigh(space.eta.new_tensor(problem.features)))
     covariates = _completed(space.eta, space.basis)
     arrays = {
-        "eigenvalues": learnt[0],
-        "feature_eigenvalues": truth[0],
-        "covariance_eigenvalues": covariates[0],
+        "eigenvalues": learnt.values,
+        "feature_eigenvalues": truth.values,
+        "covariance_eigenvalues": covariates.values,
         "with_features": _overlap(learnt, truth),
         "with_covariance": _overlap(learnt, covariates),
     }
     return {name: as_numpy(array) for name, array in arrays.items()}
 
 
-def _completed(values: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
-    """With the zero eigenvalues and a basis of their eigenspace."""
+def _completed(values: Tensor, vectors: Tensor) -> Eigenpairs:
+    """Return the eigenpairs with the zero eigenvalues and a basis of their eigenspace added."""
     rest = torch.linalg.qr(vectors, mode="complete").Q[:, len(values) :]
-    return torch.cat([values, values.new_zeros(rest.shape[1])]), torch.cat([vectors, rest], dim=1)
+    zeros = values.new_zeros(rest.shape[1])
+    return Eigenpairs(torch.cat([values, zeros]), torch.cat([vectors, rest], dim=1))
 
 
-def _overlap(rows: tuple[Tensor, Tensor], columns: tuple[Tensor, Tensor]) -> Tensor:
-    squares = (rows[1].T @ columns[1]) ** 2
-    for run in ties(rows[0]):
+def _overlap(rows: Eigenpairs, columns: Eigenpairs) -> Tensor:
+    squares = (rows.vectors.T @ columns.vectors) ** 2
+    for run in ties(rows.values):
         squares[run] = squares[run].mean(0)
-    for run in ties(columns[0]):
+    for run in ties(columns.values):
         squares[:, run] = squares[:, run].mean(1, keepdim=True)
     return squares.sqrt()

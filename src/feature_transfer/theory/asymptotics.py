@@ -1,12 +1,12 @@
 """Theorem 3.3: the asymptotic risk of a representation, for every n from one eigendecomposition."""
 
 import math
-from typing import Any
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from feature_transfer.model.inputs import as_nonnegative, as_sample_sizes
+from feature_transfer.model.inputs import SampleSizes, as_nonnegative, as_sample_sizes
 from feature_transfer.model.linalg import counting, gram_eigh
 from feature_transfer.model.problem import Problem, Whitened
 from feature_transfer.model.representation import Representation
@@ -17,12 +17,12 @@ from feature_transfer.theory.fixed_point import fixed_point
 def asymptotic_risk(
     problem: Problem,
     representation: Representation,
-    n: Any,
+    n: SampleSizes,
     objective: str = "average",
     ridge: float = 0.0,
     device: str = "cpu",
 ) -> Risk:
-    """ℜ = 𝔅 + 𝒱𝔅 + σ²𝒱, on `average` over tasks (Eq. 15) or in the `worst` case (Eq. 55).
+    """Compute ℜ = 𝔅 + 𝒱𝔅 + σ²𝒱, on `average` over tasks (Eq. 15) or at `worst` (Eq. 55).
 
     With A = RᵀKR = W·diag(t)·Wᵀ, xᵢ = 1/(1 + btᵢ) is the share of direction i left unlearnt.
     Then 𝔅 = ‖diag(x)·WᵀG‖² and 𝒱 = df₂/(n − df₂), with df₂ = Σ(1 − xᵢ)². Without a ridge λ₀
@@ -30,6 +30,9 @@ def asymptotic_risk(
 
     Args:
         n: a sample size, or an array of them.
+
+    Returns:
+        ℜ and its components: floats for one n, and arrays for an array of n.
     """
     as_sample_sizes(n)
     ridge = as_nonnegative(ridge, "ridge")
@@ -37,8 +40,9 @@ def asymptotic_risk(
 
 
 def whitened_risk(
-    space: Whitened, representation: Representation, n: Any, ridge: float = 0.0
+    space: Whitened, representation: Representation, n: SampleSizes, ridge: float = 0.0
 ) -> Risk:
+    """Return `asymptotic_risk` for a problem that is whitened already."""
     kernel = representation.kernel(space)
     t, vectors = gram_eigh(kernel.factor, kernel.diagonal)
     x, factor = unlearnt_shares(t, t.new_tensor(as_sample_sizes(n)), ridge)
@@ -47,7 +51,7 @@ def whitened_risk(
         tasks = torch.cat([tasks, space.tasks - vectors @ tasks])
         x = torch.cat([x, x.new_ones(len(x), space.rank)], dim=1)
     if space.worst:
-        bias = torch.stack([smooth_bias(row[:, None] * tasks, math.inf)[0] for row in x])
+        bias = torch.stack([smooth_bias(row[:, None] * tasks, math.inf).value for row in x])
     else:
         bias = x**2 @ (tasks**2).sum(1)
     # An infinite 𝒱 has nothing to amplify where the bias or the noise is zero.
@@ -59,13 +63,13 @@ def whitened_risk(
 def worst_task(
     problem: Problem, representation: Representation, n: int, ridge: float, device: str
 ) -> Tensor:
-    """A task β⋆ = B⋆α⋆ that attains the worst-case bias. It does not depend on the design."""
+    """Return a task β⋆ = B⋆α⋆ that attains the worst-case bias, whatever the design."""
     space = problem.whitened("worst", device)
     kernel = representation.kernel(space)
     t, vectors = gram_eigh(kernel.factor, kernel.diagonal)
     x, _ = unlearnt_shares(t, t.new_tensor([n]), ridge)
-    left = space.tasks - vectors @ ((1 - x.T) * (vectors.T @ space.tasks))
-    values, directions = torch.linalg.eigh(left.T @ left)
+    unlearnt = space.tasks - vectors @ ((1 - x.T) * (vectors.T @ space.tasks))
+    values, directions = torch.linalg.eigh(unlearnt.T @ unlearnt)
     # A minimax optimum ties the top eigenvalue. Projecting a fixed vector picks one task from the
     # tie, whichever basis LAPACK returns.
     rounding = 1e-24 * (space.tasks**2).sum()
@@ -76,8 +80,10 @@ def worst_task(
 
 
 def unlearnt_shares(t: Tensor, n: Tensor, ridge: float) -> tuple[Tensor, Tensor]:
-    """x (one row for each n) and the variance factor 𝒱, from A's positive eigenvalues."""
-    x, factor = t.new_zeros(len(n), len(t)), len(t) / (n - len(t)).clamp(min=0)
+    """Return x (one row for each n) and the variance factor 𝒱, from A's positive eigenvalues."""
+    # With enough samples and no ridge, the fit is least squares and leaves nothing unlearnt.
+    x = t.new_zeros(len(n), len(t))
+    factor = len(t) / (n - len(t)).clamp(min=0)
     scarce = (n < len(t)) | (ridge > 0)
     if scarce.any():
         b = fixed_point(t, n[scarce], ridge)
@@ -86,18 +92,23 @@ def unlearnt_shares(t: Tensor, n: Tensor, ridge: float) -> tuple[Tensor, Tensor]
     return x, factor
 
 
-def variance_factor(x: Tensor, slack: Tensor | float = 0.0) -> Tensor:
-    """𝒱 = Σ(1 − xᵢ)² / (Σxᵢ(1 − xᵢ) + λ₀b), over the last axis. The denominator is n − df₂."""
-    return ((1 - x) ** 2).sum(-1) / ((x * (1 - x)).sum(-1) + slack)
+def variance_factor(x: Tensor, ridge_times_b: Tensor | float = 0.0) -> Tensor:
+    """Return 𝒱 = Σ(1 − xᵢ)²/(Σxᵢ(1 − xᵢ) + λ₀b) over the last axis. The divisor is n − df₂."""
+    return ((1 - x) ** 2).sum(-1) / ((x * (1 - x)).sum(-1) + ridge_times_b)
 
 
-def smooth_bias(unlearnt: Tensor, power: float) -> tuple[Tensor, Tensor]:
-    """The Schatten `power`-norm of MᵀM for M = SG, and half its gradient in M.
+class SmoothBias(NamedTuple):
+    value: Tensor
+    half_gradient: Tensor
+
+
+def smooth_bias(unlearnt: Tensor, power: float) -> SmoothBias:
+    """Return the Schatten `power`-norm of (SG)ᵀSG, and half its gradient in SG = `unlearnt`.
 
     Power 1 is the average bias, and power ∞ the worst-case bias.
     """
     if power == 1:
-        return (unlearnt**2).sum(), unlearnt
+        return SmoothBias((unlearnt**2).sum(), unlearnt)
     wide = unlearnt.shape[1] > unlearnt.shape[0]
     tall = unlearnt.T if wide else unlearnt
     values, vectors = torch.linalg.eigh(tall.T @ tall)
@@ -105,4 +116,4 @@ def smooth_bias(unlearnt: Tensor, power: float) -> tuple[Tensor, Tensor]:
     shares = (values / top).clamp(min=0)
     norm = (shares**power).sum().clamp(min=1) ** (1 / power)
     slope = (tall @ vectors * (shares / norm) ** (power - 1)) @ vectors.T
-    return values[-1].clamp(min=0) * norm, slope.T if wide else slope
+    return SmoothBias(values[-1].clamp(min=0) * norm, slope.T if wide else slope)

@@ -10,7 +10,7 @@ from torch import Tensor
 def newton(
     residual: Callable[[Tensor], tuple[Tensor, Tensor]], start: Tensor, tolerance: float
 ) -> tuple[Tensor, Tensor]:
-    """Roots of increasing functions, elementwise, by Newton's method within a shrinking bracket.
+    """Find roots of increasing functions, elementwise, by Newton's method within a bracket.
 
     `residual` gives the functions' values and slopes. Returns the last point at which it was
     called, and the step that remains from there.
@@ -31,7 +31,7 @@ def newton(
 
 
 def fixed_point(t: Tensor, n: Tensor, ridge: float = 0.0, guess: Tensor | None = None) -> Tensor:
-    """The b that solves n − Σᵢ btᵢ/(1 + btᵢ) = λ₀b, for each n.
+    """Return the b that solves n − Σᵢ btᵢ/(1 + btᵢ) = λ₀b, for each n.
 
     `t` holds positive eigenvalues. Without a ridge each n must be less than their number.
     """
@@ -53,7 +53,7 @@ def fixed_point(t: Tensor, n: Tensor, ridge: float = 0.0, guess: Tensor | None =
 
 
 def differentiable_fixed_point(t: Tensor, n: int, guess: Tensor | None = None) -> Tensor:
-    """The ridgeless b₀, with the implicit derivative of Eq. 83 for autograd."""
+    """Return the ridgeless b₀, with the implicit derivative of Eq. 83 for autograd."""
     b = fixed_point(t.detach(), t.new_tensor(n), guess=guess)
     x = 1 / (1 + b * t.detach())
     return b - (b * x**2 / (t.detach() * x**2).sum()) @ (t - t.detach())

@@ -1,18 +1,17 @@
 """Least squares on random projections (Bach, 2024), for any Σ."""
 
 import math
-from typing import Any
 
 import torch
 
-from feature_transfer.model.inputs import as_count, as_sample_sizes
+from feature_transfer.model.inputs import SampleSizes, as_count, as_sample_sizes
 from feature_transfer.model.problem import Problem
 from feature_transfer.model.risk import Risk, risk_from_parts
 from feature_transfer.theory.asymptotics import unlearnt_shares
 
 
-def projection_risk(problem: Problem, n: Any, m: int, device: str = "cpu") -> Risk:
-    """The asymptotic risk of θ̂ = S(XS)⁺y, with S standard normal and p×m, averaged over tasks.
+def projection_risk(problem: Problem, n: SampleSizes, m: int, device: str = "cpu") -> Risk:
+    """Return the asymptotic risk of θ̂ = S(XS)⁺y over tasks, for a standard normal S (p×m).
 
     Let xᵢ = κ/(ηᵢ + κ) with Σ(1 − xᵢ) = min(m, n), or x = 0 if that is at least rank Σ. With cᵢ
     the signal along Σ's eigenvectors, B = Σxᵢ²cᵢ, and the bias given X and S is
@@ -41,8 +40,10 @@ def projection_risk(problem: Problem, n: Any, m: int, device: str = "cpu") -> Ri
 
 
 def _ratio(top: int, bottom: int) -> float:
+    """Divide, with infinity for a division by zero."""
     return top / bottom if bottom else math.inf
 
 
 def _times(factor: float, amount: float) -> float:
+    """Multiply, with zero for infinity times zero."""
     return factor * amount if amount else 0.0

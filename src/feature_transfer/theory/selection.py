@@ -29,7 +29,7 @@ class Selection:
 
 
 def spectrum_selection(problem: Problem, n: int, device: str = "cpu") -> Selection:
-    """Evaluate Eqs. 19 to 22 for n < rank Σ."""
+    """Return Theorem 5.1's solution (Eqs. 19 to 22), which needs n < rank Σ."""
     n = as_count(n, "n")
     space = problem.whitened(device=device)
     if n >= space.rank:
@@ -49,12 +49,22 @@ def spectrum_selection(problem: Problem, n: int, device: str = "cpu") -> Selecti
         penalties[:h0] = eta[:h0] / (signal[:h0] / level - 1).clamp(min=0)
         learnt = (1 - level / signal).clamp(min=0)
         bias = float(signal[h0:].sum() + (h0 - n) * level)
-    arrays = map(as_numpy, (signal, eta, basis[:, order], penalties, learnt))
-    return Selection("hard" if h1 <= n else "soft", h0, h1, bias, n / (space.rank - n), *arrays)
+    return Selection(
+        regime="hard" if h1 <= n else "soft",
+        h0=h0,
+        h1=h1,
+        bias=bias,
+        variance_factor=n / (space.rank - n),
+        signal=as_numpy(signal),
+        eigenvalues=as_numpy(eta),
+        directions=as_numpy(basis[:, order]),
+        penalties=as_numpy(penalties),
+        learnt=as_numpy(learnt),
+    )
 
 
 def aligned_basis(space: Whitened) -> tuple[Tensor, Tensor]:
-    """Σ's eigenvectors, turned within each tie to diagonalise the task prior, and G in them."""
+    """Return Σ's eigenvectors, turned within each tie to diagonalise P, and G in that basis."""
     basis, tasks = space.basis.clone(), space.tasks.clone()
     for run in ties(space.eta):
         block = tasks[run]
@@ -64,6 +74,6 @@ def aligned_basis(space: Whitened) -> tuple[Tensor, Tensor]:
 
 
 def signal_by_direction(tasks: Tensor) -> Tensor:
-    """The diagonal of GGᵀ, with entries that are zero to rounding set to zero."""
+    """Return the diagonal of GGᵀ, with entries that are zero to rounding set to zero."""
     signal = (tasks**2).sum(1)
     return torch.where(signal > 1e-22 * signal.max(), signal, 0)

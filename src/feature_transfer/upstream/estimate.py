@@ -31,6 +31,7 @@ def estimate_problem(
 def believed_problem(
     problem: Problem, fit: LeastSquares, sigma_pre: float, prior: str, objective: str
 ) -> Problem:
+    """Return the problem with B⋆ replaced by what the prior makes of the upstream fit."""
     estimate = fit.features(sigma_pre)
     if prior == "ols" or sigma_pre == 0:
         return problem.with_tasks(estimate, problem.task_covariance)
@@ -49,10 +50,12 @@ def believed_problem(
     best = score.argmax()
     ridge, ones = ridges[best][None], rows.new_ones(1, q, 1)
     mean = posterior.mean(ridge, ones)[0]
-    doubt = space.basis * (q * scale[0, 0, best] * ridge / (posterior.values[0] + ridge)).sqrt()
+    variances = scale[0, 0, best] * ridge / (posterior.values[0] + ridge)
+    covariance_root = space.basis * (q * variances).sqrt()
 
-    # E[B⋆B⋆ᵀ] is B̄B̄ᵀ + doubt·doubtᵀ. Σ_α grows to keep the mean, or the radius, of the tasks.
+    # E[B⋆B⋆ᵀ] is B̄B̄ᵀ plus q posterior covariances, whose root joins B̄ as further features.
+    # Σ_α grows to keep the mean, or the radius, of the tasks.
     known = torch.tensor(problem.task_covariance)
     covariance = torch.block_diag(known, known.trace() / q * torch.eye(space.rank).to(known))
     growth = len(covariance) / q if objective == "average" else 1.0
-    return problem.with_tasks(torch.cat([mean, doubt], dim=1), growth * covariance)
+    return problem.with_tasks(torch.cat([mean, covariance_root], dim=1), growth * covariance)

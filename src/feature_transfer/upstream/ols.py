@@ -24,7 +24,7 @@ class LeastSquares:
     unit_residual: float  #: the mean residual sum of squares at σ_pre = 1
 
     def features(self, sigma_pre: float) -> Tensor:
-        """B̃."""
+        """Return the estimate B̃ (p×q) at this level of upstream noise."""
         return self.noiseless + sigma_pre * self.unit_error
 
 
@@ -34,7 +34,7 @@ def least_squares(
     seed: int,
     progress: Callable[[int], None] = lambda tasks: None,
 ) -> dict[int, LeastSquares]:
-    """A fit for each n_pre in `sizes`. The larger data sets extend the smaller ones."""
+    """Return a fit for each n_pre in `sizes`. The larger data sets extend the smaller ones."""
     space, sizes = problem.whitened(), sorted(set(sizes))
     (p, q), h = problem.features.shape, space.rank
     if sizes[0] <= p:

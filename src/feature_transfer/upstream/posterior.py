@@ -22,7 +22,7 @@ class Regressions:
 
 @dataclass(frozen=True)
 class Posterior:
-    """With XKXᵀ = V·diag(values)·Vᵀ."""
+    """The posterior of each task's β under one kernel, with XKXᵀ = V·diag(values)·Vᵀ."""
 
     data: Regressions
     values: Tensor
@@ -32,13 +32,14 @@ class Posterior:
 
     @classmethod
     def under(cls, kernel: Tensor, data: Regressions) -> "Posterior":
+        """Return the posterior under the kernel K (p×p)."""
         mapped = data.rows @ kernel
         values, vectors = torch.linalg.eigh(mapped @ data.rows.mT)
         return cls(data, values.clamp(min=0), vectors.mT @ data.labels, mapped, vectors)
 
     @classmethod
     def isotropic(cls, level: float, data: Regressions) -> "Posterior":
-        """`under` for K = level·I, where each design's rows are orthogonal already."""
+        """Return the posterior under K = level·I, for designs whose rows are orthogonal."""
         return cls(data, level * (data.rows**2).sum(-1), data.labels, level * data.rows)
 
     @cached_property
@@ -47,7 +48,7 @@ class Posterior:
         return self.mapped if self.vectors is None else self.vectors.mT @ self.mapped
 
     def evidence(self, ridges: Tensor) -> tuple[Tensor, Tensor]:
-        """The log marginal likelihood at the best s², and that s². Both are (D, T, ridges)."""
+        """Return the log marginal likelihood at the best s², and that s², as (D, T, ridges)."""
         ratios = self.values[..., None] / ridges
         squares = (self.projected**2).mT @ (1 / (1 + ratios)) + self.data.residual[..., None]
         freedom = self.data.freedom[:, None, None]
@@ -55,11 +56,11 @@ class Posterior:
         return -score / 2, squares / freedom.clamp(min=1) / ridges
 
     def mean(self, ridges: Tensor, weights: Tensor) -> Tensor:
-        """β̄ (D, p, T), averaged over the ridges with `weights` (D, T, ridges)."""
+        """Return β̄ (D, p, T), averaged over the ridges with `weights` (D, T, ridges)."""
         return self.gain.mT @ (self.projected * self._inverse(ridges, weights))
 
     def explained(self, ridges: Tensor, weights: Tensor) -> Tensor:
-        """Σ weights·KXᵀ(XKXᵀ + λ₀I)⁻¹XK over all designs, tasks and ridges (p×p).
+        """Return Σ weights·KXᵀ(XKXᵀ + λ₀I)⁻¹XK over all designs, tasks and ridges (p×p).
 
         A task's posterior covariance is s² times K less this term.
         """

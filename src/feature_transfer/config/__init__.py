@@ -1,1 +1,0 @@
-"""The typed settings of a study. Nothing here needs more than pydantic."""

@@ -1,0 +1,158 @@
+"""The typed values that the workflow's jobs receive, and the numbers that they report.
+
+A *case* is one predictor on one problem, with only the settings that it uses. Grid points that
+differ in other settings share it, so RP is not run again along a sweep in k. A field with the name
+of a study's setting takes that setting's value; `expanding.py` does the copying.
+"""
+
+from dataclasses import dataclass
+
+from feature_transfer.solvers.predictors import PREDICTORS
+from feature_transfer.study.fingerprints import digest
+
+
+@dataclass(frozen=True)
+class Seed:
+    """The study's master seed, and which of its independent repeats is meant."""
+
+    master: int
+    repeat: int
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A keyword argument of a generator."""
+
+    name: str
+    value: float | str | None
+
+
+@dataclass(frozen=True)
+class MatrixSource:
+    """Where Σ or B⋆ comes from: a user's file, or else a kind in the table of generators."""
+
+    file: str | None = None
+    kind: str = ""
+    arguments: tuple[Argument, ...] = ()
+    seed: Seed | None = None
+
+
+@dataclass(frozen=True)
+class MatrixSettings:
+    """One Σ and one B⋆. If Σ comes from a file, p only helps to guess the cost."""
+
+    p: int
+    covariance: MatrixSource
+    features: MatrixSource
+    feature_scale: float
+    support: int | None
+
+    @property
+    def covariance_key(self) -> str:
+        """The name of Σ in the cache."""
+        return digest(["covariance", self.p, self.covariance])
+
+    @property
+    def features_key(self) -> str:
+        """The name of B⋆ in the cache. It depends on Σ through the number of rows alone."""
+        rows = self.covariance.file or self.p
+        return digest(["features", rows, self.features, self.feature_scale, self.support])
+
+
+@dataclass(frozen=True)
+class ProblemSettings:
+    """One `Problem`, and the seed of all data that are drawn from it."""
+
+    matrices: MatrixSettings
+    seed: Seed
+    snr: float | None
+    noise_variance: float
+
+
+@dataclass(frozen=True)
+class UpstreamSettings:
+    """How a learner who does not know B⋆ estimates it."""
+
+    prior: str
+    n_pre: int
+    sigma_pre: float
+    objective: str
+
+
+@dataclass(frozen=True)
+class SolverSettings:
+    """What an optimised predictor is optimised for. These are arguments of `optimize`."""
+
+    n: int
+    objective: str
+    weights: tuple[float, ...]
+    solver: str
+
+
+@dataclass(frozen=True)
+class Case:
+    problem: ProblemSettings
+    predictor: str
+    penalty: str
+    score: str
+    ridge: float
+    k: int | None
+    optimisation: SolverSettings | None  #: None for a predictor that is the same at every n
+    upstream: UpstreamSettings | None  #: None if B⋆ is known
+
+    @property
+    def key(self) -> str:
+        """The name of the case in the cache and in tables."""
+        return digest(self)
+
+    @property
+    def has_representation(self) -> bool:
+        """Whether the predictor has a (B̂, λ), as all but random projections do."""
+        return PREDICTORS[self.predictor].function is not None
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A case with the sample sizes at which to score it, which share its factorisations."""
+
+    case: Case
+    sizes: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Pretraining:
+    """A problem with the estimates of its B⋆ that are wanted, which share their upstream data."""
+
+    problem: ProblemSettings
+    estimates: tuple[UpstreamSettings, ...]
+
+
+@dataclass(frozen=True)
+class SimulationSettings:
+    """The Monte Carlo sizes. The designs are shared out among `blocks` jobs."""
+
+    designs: int
+    tasks: int
+    blocks: int
+
+
+@dataclass(frozen=True)
+class Number:
+    """One row of a table, without its settings."""
+
+    n: int
+    source: str
+    quantity: str
+    value: float
+    error: float = 0.0
+
+
+@dataclass(frozen=True)
+class Scores:
+    """What theory says of a curve."""
+
+    p: int
+    q: int
+    h: int
+    status: str  #: why the solver stopped
+    numbers: tuple[Number, ...]

@@ -1,0 +1,271 @@
+"""An experiment: a problem, a sweep over its settings, predictors, and simulation sizes."""
+
+import itertools
+import math
+from functools import cache
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
+
+from feature_transfer.model.kinds import COVARIANCES, FEATURES
+from feature_transfer.settings import (
+    MAX_POINTS,
+    Amount,
+    Correlation,
+    Count,
+    Dimension,
+    Numeric,
+    OneOrMore,
+    Real,
+    Settings,
+    check_key,
+    describe,
+    none_if_null,
+    one_of,
+)
+from feature_transfer.simulation.groups import MIN_DESIGNS
+from feature_transfer.solvers.predictors import PREDICTORS, SOLVERS
+from feature_transfer.study.expanding import CASE_SETTINGS
+from feature_transfer.study.grid import Grid, Points, Row
+
+Predictor = Annotated[str, one_of(PREDICTORS)]
+Solver = Annotated[str, one_of(SOLVERS)]
+
+
+def _some_weight(weights: tuple[float, ...]) -> tuple[float, ...]:
+    if not any(weights):
+        raise ValueError("at least one must be positive")
+    return weights
+
+
+class Point(Settings):
+    """Every setting that a sweep can vary."""
+
+    n: Annotated[Count, Field(le=10**9)] = 100
+    """Downstream sample size."""
+    p: Dimension = 200
+    """Number of covariates."""
+    q: Dimension = 50
+    """Columns of B⋆."""
+    snr: Amount | None = 10
+    """‖β⋆‖/σ in the root mean square, or ‖β⋆‖ itself without noise. null gives Σ_α = I."""
+    noise_variance: Amount = 1
+    """σ²."""
+    covariance: Annotated[str, one_of(COVARIANCES)] = "wishart"
+    """The kind of Σ."""
+    m: Annotated[Count, Field(le=10**7)] | None = None
+    """Columns of W in the Wishart Σ = WWᵀ/m + jitter·I. null is p."""
+    jitter: Amount = 0.005
+    """Added to the Wishart Σ's diagonal. With 0 and m < p, Σ is singular."""
+    covariance_rho: Correlation = 0.5
+    """ρ in the AR Σ, with entries ρ^|i − j|."""
+    decay: Amount = 1
+    """The power-law Σ is diagonal, proportional to i^(−decay), with mean 1."""
+    covariance_file: str | None = None
+    """Read Σ from this NPY, NPZ or CSV file instead. It sets p."""
+    features: Annotated[str, one_of(FEATURES)] = "ar"
+    """The kind of B⋆: independent N(0, AR(rho)) columns, or I, which sets q = p."""
+    rho: Correlation = 0.5
+    """ϱ of B⋆'s columns. 0 gives independent entries."""
+    feature_scale: Annotated[Amount, Field(gt=0)] = 1
+    """Multiplies B⋆."""
+    support: Dimension | None = None
+    """Keep only this many leading rows of B⋆, and set the rest to zero."""
+    features_file: str | None = None
+    """Read B⋆ from this NPY, NPZ or CSV file instead. It sets q."""
+    k: Dimension | None = None
+    """Width of B̂ for `eep` (null is full width), and the number of random projections."""
+    objective: Literal["average", "worst"] = "average"
+    """What the optimised predictors minimise over tasks."""
+    weights: Annotated[tuple[Amount, Amount, Amount], AfterValidator(_some_weight)] = (1, 1, 1)
+    """The objective's weights on B, V_X and V_Xε."""
+    solver: Solver | None = None
+    """`adam` is Algorithm 1, for `ofp` and `eep`. null takes the study's solver."""
+    penalty: Literal["printed", "exact"] = "printed"
+    """Eq. 6 as printed, or the form that minimises loss (2)."""
+    ridge: Amount = 0
+    """λ₀ at which a representation is scored. Optimisation is always ridgeless."""
+    score: Literal["average", "worst", "task"] | None = None
+    """Which risk to report: `task` is one fixed draw of β⋆. null takes the objective."""
+    prior: Literal["known", "ols", "noise_aware"] = "known"
+    """Where the predictors' B⋆ comes from. Risk is always scored against the true one."""
+    n_pre: Annotated[Count, Field(le=10**9)] = 1000
+    """Upstream rows for each task, unless the prior is known."""
+    sigma_pre: Amount = 1
+    """Standard deviation of the upstream noise."""
+
+
+if _unused := Point.model_fields.keys() - CASE_SETTINGS:
+    raise TypeError(
+        f"The setting {min(_unused)} would have no effect. Give a class in study/cases.py a field "
+        "of that name, or pass it to a generator in model/kinds.py."
+    )
+
+
+class Range(Settings):
+    """Evenly spaced values, rounded for a whole-number setting."""
+
+    start: Real = Field(alias="from")
+    """The first value."""
+    stop: Real = Field(alias="to")
+    """The last value."""
+    points: Annotated[int, Field(ge=2, le=MAX_POINTS), Numeric]
+    """How many."""
+    scale: Literal["linear", "log"] = "linear"
+    """Equal steps, or equal ratios."""
+
+    def values(self, whole: bool) -> list[float]:
+        """Return the values, as whole numbers if `whole`."""
+        steps = [i / (self.points - 1) for i in range(self.points)]
+        if self.scale == "linear":
+            values = [self.start + step * (self.stop - self.start) for step in steps]
+        elif min(self.start, self.stop) > 0:
+            values = [self.start * (self.stop / self.start) ** step for step in steps]
+        else:
+            raise ValueError("a log range needs positive ends")
+        return [round(value) if whole else float(f"{value:.12g}") for value in values]
+
+
+@cache
+def _checker(setting: str) -> TypeAdapter:
+    field = Point.model_fields[setting]
+    kind: Any = Annotated[field.annotation, *field.metadata, BeforeValidator(none_if_null)]
+    return TypeAdapter(kind, config={"allow_inf_nan": False})
+
+
+def checked_value(setting: str, value: Any) -> Any:
+    """Return a value of one setting of `Point`, in that setting's type."""
+    try:
+        return _checker(setting).validate_python(value)
+    except ValidationError as error:
+        raise ValueError(f"{setting}: {describe(error)[0]}") from None
+
+
+def _is_whole(setting: str) -> bool:
+    schema = _checker(setting).json_schema()
+    return any(choice.get("type") == "integer" for choice in schema.get("anyOf", [schema]))
+
+
+def _sweep(sweep: Any) -> Any:
+    """Check the keys, and spell each range out."""
+    if not isinstance(sweep, dict):
+        return sweep
+    expanded = {}
+    for key, values in sweep.items():
+        check_key(key, Point)
+        if isinstance(values, dict):
+            values = Range.model_validate(values).values(_is_whole(key))
+        if not isinstance(values, list) or not values:
+            raise ValueError(f"{key} needs a non-empty list of values, or a range")
+        expanded[key] = values
+    return expanded
+
+
+Sweep = Annotated[
+    dict[str, list[Any]],
+    BeforeValidator(_sweep, json_schema_input_type=dict[str, list[Any] | Range]),
+]
+
+
+class Simulation(Settings):
+    designs: Annotated[int, Field(ge=MIN_DESIGNS, le=10**7), Numeric] = 100
+    """Draws of X at each point."""
+    tasks: Annotated[Count, Field(le=100_000)] = 30
+    """Draws of β⋆ for each design, when the score is the average."""
+    sweep: Sweep = {}
+    """Simulate at these values in place of the experiment's own. Theory is computed at both."""
+
+
+class Experiment(Point):
+    sweep: Sweep = {}
+    """Settings to vary, each with a list or a range. The first is the default x axis."""
+    together: bool = False
+    """Step through equally long sweeps side by side, in place of every combination."""
+    predictors: Annotated[list[Predictor], Field(min_length=1), OneOrMore] = ["rp", "ofp", "eep"]
+    """The predictors to compare."""
+    repeats: Annotated[Count, Field(le=10_000)] = 1
+    """Independent draws of Σ, B⋆ and all data."""
+    simulation: Simulation | None = None
+    """Monte Carlo sizes. null is theory only."""
+    record: Annotated[list[Literal["alignment", "selection"]], OneOrMore] = []
+    """Also keep B̂'s alignment with B⋆ and Σ, or Theorem 5.1's solution."""
+
+    def grid(self, seed: int = 0, solver: str = "auto") -> Grid:
+        """Return the experiment's grid, in a study with this seed and this solver."""
+        fixed = {key: getattr(self, key) for key in Point.model_fields if key not in self.sweep}
+        if "solver" in fixed:
+            fixed["solver"] = self.solver or solver
+        nowhere = Points(fixed, tuple(self.sweep), (), seed, tuple(range(self.repeats)))
+        simulated = []
+        if self.simulation:
+            simulated = self._rows(self.sweep | self.simulation.sweep, solver)
+        return Grid(
+            points=nowhere.with_rows([*self._rows(self.sweep, solver), *simulated]),
+            simulated=nowhere.with_rows(simulated),
+            predictors=tuple(dict.fromkeys(self.predictors)),
+        )
+
+    def _rows(self, sweep: dict[str, list[Any]], solver: str) -> list[Row]:
+        if "solver" in sweep:
+            sweep = sweep | {"solver": [value or solver for value in sweep["solver"]]}
+        if self.together:
+            return list(zip(*sweep.values(), strict=True))
+        return list(itertools.product(*sweep.values()))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if "sweep" in self.model_fields_set and not self.sweep:
+            raise ValueError("sweep is empty; give it a setting, or leave it out")
+        own_sweep = self.simulation.sweep if self.simulation else {}
+        if extra := own_sweep.keys() - self.sweep.keys():
+            raise ValueError(f"simulation.sweep has {min(extra)}, which sweep does not vary")
+        # The size is checked before the values, so that a sweep that is too large fails at once.
+        self._check_size(self.sweep)
+        self._check_size(self.sweep | own_sweep)
+        _check_values(self.sweep, "sweep")
+        _check_values(own_sweep, "simulation.sweep")
+        self._check_points()
+        if "k" in self.sweep and not any(PREDICTORS[name].takes_width for name in self.predictors):
+            takers = " and ".join(name for name in PREDICTORS if PREDICTORS[name].takes_width)
+            raise ValueError(f"sweep: k affects only the predictors {takers}")
+        return self
+
+    def _check_size(self, sweep: dict[str, list[Any]]) -> None:
+        lengths = [len(values) for values in sweep.values()]
+        if self.together and len(set(lengths)) != 1:
+            raise ValueError("together needs sweeps of equal length")
+        count = self.repeats * (lengths[0] if self.together else math.prod(lengths))
+        if count > MAX_POINTS:
+            raise ValueError(
+                f"sweep and repeats give {count:,} points; the limit is {MAX_POINTS:,}"
+            )
+
+    def _check_points(self) -> None:
+        projected = "projection" in self.predictors
+        for point in self.grid().points:
+            if projected and (point["k"] is None or point["ridge"]):
+                raise ValueError("the predictor projection needs k, and takes no ridge")
+            if projected and (point["score"] or point["objective"]) == "worst":
+                raise ValueError("the predictor projection has no worst-case score")
+            estimated = point["prior"] != "known"
+            if estimated and point["n_pre"] <= point["p"] and not point["covariance_file"]:
+                raise ValueError(
+                    f"n_pre: OLS needs more upstream rows than features, but n_pre is "
+                    f"{point['n_pre']} and p is {point['p']}"
+                )
+
+
+def _check_values(sweep: dict[str, list[Any]], where: str) -> None:
+    """Replace each swept value by the same in its setting's type."""
+    for setting, values in sweep.items():
+        try:
+            sweep[setting] = [checked_value(setting, value) for value in values]
+        except ValueError as error:
+            raise ValueError(f"{where}.{error}") from None

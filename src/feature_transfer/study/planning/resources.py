@@ -1,0 +1,207 @@
+"""Threads, memory and run time from a job's sizes. docs/performance.md has the measurements."""
+
+import math
+import zipfile
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from feature_transfer.model.kinds import COVARIANCES, FEATURES
+from feature_transfer.solvers.predictors import PREDICTORS
+from feature_transfer.study.config.experiment import Simulation
+from feature_transfer.study.expanding import PROBLEM_SETTINGS
+from feature_transfer.study.grid import FILE_SETTINGS, Grid, Point, Points, Row
+
+#: Python with torch loaded, and the allocator's slack.
+BASE_MB = 800
+#: What CUDA's libraries may take of the host's memory besides. This is an allowance, not measured.
+CUDA_MB = 3000
+#: Floating-point operations a second that one slow core sustains.
+CORE_SPEED = 1e10
+#: Points that agree on these settings cost the same, but for their sample sizes.
+COST_SETTINGS = {"p", "q", "m", "k", "covariance", "features", *FILE_SETTINGS}
+COST_SETTINGS |= {"objective", "score", "solver", "prior"}
+
+
+@dataclass(frozen=True)
+class Cost:
+    operations: float = 0.0
+    numbers: float = 0.0  #: float64 values held at the peak
+    dimension: int = 1
+
+    def times(self, count: int) -> "Cost":
+        """Return the cost of doing the work this many times in turn."""
+        return Cost(count * self.operations, self.numbers, self.dimension)
+
+    @property
+    def threads(self) -> int:
+        """Small matrices gain nothing from threads, and one thread rounds alike on any machine."""
+        return 1 if self.dimension < 1000 else 4 if self.dimension < 5000 else 8
+
+    @property
+    def mem_mb(self) -> int:
+        return math.ceil(BASE_MB + 8e-6 * self.numbers)
+
+    @property
+    def minutes(self) -> int:
+        return math.ceil(5 + self.operations / CORE_SPEED / self.threads**0.5 / 60)
+
+    @property
+    def light(self) -> bool:
+        """Whether a cluster's login node can take the job."""
+        return self.operations < 20 * CORE_SPEED and self.mem_mb < 2000
+
+
+def in_turn(costs: Iterable[Cost]) -> Cost:
+    """Return the cost of doing these one after the other."""
+    costs = list(costs)
+    return Cost(
+        operations=sum(cost.operations for cost in costs),
+        numbers=max((cost.numbers for cost in costs), default=0),
+        dimension=max((cost.dimension for cost in costs), default=1),
+    )
+
+
+def generate_cost(points: Points) -> Cost:
+    """Return the cost of drawing Σ and B⋆ at these points."""
+    costs = []
+    for point, rows in _groups(points, COST_SETTINGS):
+        p, q = _dimensions(point)
+        m = (point["m"] or p) if "m" in COVARIANCES[point["covariance"]].arguments else 0
+        cost = Cost(2 * p * p * m + 100 * p * (p + q + m), 5 * p * p + 3 * p * q + q * q, p)
+        costs.append(cost.times(len(rows)))
+    return in_turn(costs).times(len(points.repeats))
+
+
+def upstream_cost(points: Points) -> Cost:
+    """Return the cost of the estimates at these points. Those of one problem share their data."""
+    costs = []
+    for point, rows in _groups(points, COST_SETTINGS & PROBLEM_SETTINGS):
+        p, q = _dimensions(point)
+        alike = points.with_rows(rows)
+        problems, sizes = len(set(alike.cut_to(PROBLEM_SETTINGS))), set(alike.values_of("n_pre"))
+        operations = q * (max(sizes) * (2 * p + 200) * p + len(sizes) * p**3) + 20 * p**3
+        cost = Cost(operations, 12 * (p + q) ** 2 + 2 * len(sizes) * p * q + 4096 * p, p)
+        costs.append(cost.times(problems))
+    return in_turn(costs).times(len(points.repeats))
+
+
+def optimize_cost(selection: Mapping[str, Points]) -> Cost:
+    """Return the cost of solving each predictor at its points."""
+    return in_turn(_solve_cost(alike).times(alike.cases) for alike in _alike_cases(selection))
+
+
+def simulate_cost(selection: Mapping[str, Points], simulation: Simulation, blocks: int = 1) -> Cost:
+    """Return the cost of simulating each predictor at its points, on one block of the designs."""
+    return in_turn(
+        _block_cost(alike, simulation.designs // blocks, simulation.tasks).times(alike.cases)
+        for alike in _alike_cases(selection)
+    )
+
+
+def table_cost(grid: Grid) -> Cost:
+    """Return the cost of collecting an experiment's table."""
+    return Cost(
+        numbers=1e4 * len(grid.points.rows) * len(grid.points.repeats) * len(grid.predictors)
+    )
+
+
+def dataset_cost(path: str | None, folds: int) -> Cost:
+    """Return the cost of a data set. Its width is unknown before reading, so its size stands in."""
+    entries = _entries(path) or 1e6
+    fits = (folds + 1) * 1e5 * min(entries, 5e7)  # dearest where each task has rows of its own
+    return Cost(2e4 * entries + fits, 1e8 + min(8 * entries, 5e8), 500)
+
+
+@dataclass(frozen=True)
+class AlikeCases:
+    """Cases of one predictor that cost about the same."""
+
+    predictor: str
+    point: Point  #: one of theirs
+    cases: int
+    sizes: int  #: how many n each of them has
+    largest_n: int
+
+
+def _alike_cases(selection: Mapping[str, Points]) -> Iterator[AlikeCases]:
+    for name, points in selection.items():
+        all_n = dict(zip(points.rows, points.values_of("n"), strict=True))
+        for point, rows in _groups(points, COST_SETTINGS):
+            distinct_n = {all_n[row] or 0 for row in rows}
+            sizes = 1 if PREDICTORS[name].optimised else len(distinct_n)
+            cases = math.ceil(len(rows) / sizes) * len(points.repeats)
+            yield AlikeCases(name, point, cases, sizes, max(distinct_n))
+
+
+def _groups(points: Points, settings: Collection[str]) -> Iterator[tuple[Point, list[Row]]]:
+    """Yield the rows that agree on these settings, with the point of the first."""
+    groups: dict[Row, list[Row]] = defaultdict(list)
+    for row, values in zip(points.rows, points.cut_to(settings), strict=True):
+        groups[values].append(row)
+    for rows in groups.values():
+        yield points.at(rows[0]), rows
+
+
+def _solve_cost(alike: AlikeCases) -> Cost:
+    point, predictor = alike.point, PREDICTORS[alike.predictor]
+    p, q = _dimensions(point)
+    if point["prior"] == "noise_aware":
+        q += p  # the posterior covariance adds p features
+    rank = min(p, q)
+    operations, numbers = 30 * p**3 + 4 * p * p * q, 14 * p * p + 6 * p * q + 4 * q * q
+    if predictor.optimised:
+        rounds = 8 if point["objective"] == "worst" else 1
+        if predictor.by_adam and point["solver"] == "adam":
+            operations = 20_000 * (50 * p**3 + 20_000_000)
+            numbers += 20 * p * p
+        elif predictor.takes_width and point["k"]:
+            k = min(point["k"], p)
+            operations += rounds * 200 * 20 * p * k * (k + rank)
+            numbers += 70 * p * k
+        elif alike.predictor == "ofp":
+            operations += rounds * 40 * 30 * p * rank * rank
+            numbers += 12 * p * rank
+        else:  # a closed form, or a solver that costs about as much
+            operations += rounds * 30 * p**3
+    worst = (point["score"] or point["objective"]) == "worst"
+    for_each_size = 10 * p * rank * rank if worst else 1000 * p
+    return Cost(operations + alike.sizes * for_each_size, numbers + 16 * alike.sizes * p, p)
+
+
+def _block_cost(alike: AlikeCases, designs: int, tasks: int) -> Cost:
+    point, sizes = alike.point, alike.sizes
+    p, q = _dimensions(point)
+    score = point["score"] or point["objective"]
+    if score != "average":
+        tasks = 1
+    rows, width = min(alike.largest_n, p), max(p, point["k"] or 0)
+    fits = sizes * (12 * tasks + 30) * rows * p + 2 * tasks * p * q
+    for_each_design = 3 * rows * width * p + rows * rows * p + 300 * rows * width + fits
+    decompositions = 1 + sizes if score == "worst" else 1  # each n has a worst task to find
+    numbers = 14 * p * width + 4 * (p + q) * q + (sizes + 12) * p * tasks + 3e7
+    return Cost(decompositions * 30 * p**3 + designs * for_each_design, numbers, p)
+
+
+def _dimensions(point: Point) -> tuple[int, int]:
+    """Return p and q. For a matrix in a file, they are estimated from the file's size."""
+    p = point["p"]
+    if entries := _entries(point["covariance_file"]):
+        p = math.isqrt(entries) + 1
+    if entries := _entries(point["features_file"]):
+        return p, entries // p + 1
+    return p, point["q"] if "q" in FEATURES[point["features"]].arguments else p
+
+
+@cache
+def _entries(path: str | None) -> int:
+    """Return about how many numbers a file holds, or 0 if it has not been made yet."""
+    if not path or not Path(path).is_file():
+        return 0
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return sum(member.file_size for member in archive.infolist()) // 8
+    except (zipfile.BadZipFile, OSError):
+        return Path(path).stat().st_size // 8

@@ -1,0 +1,112 @@
+"""The look that all figures share: one colour for each predictor, and mathematical labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from feature_transfer.solvers.predictors import PREDICTORS
+
+#: A figure spans a journal's text width, in inches.
+WIDTH = 7.0
+
+STYLE: Any = {
+    "font.family": "STIXGeneral",
+    "mathtext.fontset": "stix",
+    "font.size": 9.5,
+    "axes.titlesize": 9.5,
+    "legend.fontsize": 8.5,
+    "xtick.labelsize": 8.5,
+    "ytick.labelsize": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.7,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 3.4,
+    "lines.markeredgewidth": 0.8,
+    "legend.frameon": False,
+    "legend.columnspacing": 1.3,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.25,
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Look:
+    label: str
+    colour: str
+    marker: str = "o"
+    linewidth: float = 1.2
+
+
+GREY = "#666666"
+
+#: In the order of drawing. OFP and EEP often coincide, so the lower curve is the wider one. The
+#: colours are from the palettes of Okabe and Ito and of Paul Tol, made for colour-blind readers.
+LOOKS = {
+    "bayes": Look("Bayes ridge (floor)", "#000000", linewidth=0.6),
+    "rp": Look("RP", "#0072B2", "o"),
+    "oracle": Look(r"Oracle, $\hat{B}=B^\star$", "#D55E00", "s"),
+    "ofp": Look("OFP", "#E69F00", "s", linewidth=2.0),
+    "pcr": Look("PCR", "#882255", "v"),
+    "relaxation": Look("Convex relaxation", "#999933", "P", linewidth=2.0),
+    "spectrum": Look("Spectrum only", "#CC79A7", "D"),
+    "eep": Look("EEP", "#009E73", "^"),
+    "projection": Look("Random projections", "#332288", "o"),
+}
+if _unstyled := PREDICTORS.keys() - LOOKS.keys():
+    raise KeyError(f"The predictor {min(_unstyled)} needs an entry in LOOKS, in {__file__}")
+
+#: A line style, as matplotlib takes it.
+Dashes = str | tuple[float, tuple[float, ...]]
+DASHED: Dashes = (0, (4, 1.6))
+DOTTED: Dashes = (0, (1, 1.2))
+_DASHES: list[Dashes] = ["-", DASHED, DOTTED, (0, (5, 1.3, 1, 1.3)), (0, (8, 2))]
+
+QUANTITIES = {
+    "total": r"risk $R$",
+    "bias": r"bias $B$",
+    "variance": r"variance $V$",
+    "data_variance": r"$V_X$",
+    "noise_variance": r"$V_{X,\varepsilon}$",
+    "semiclassical_bias": r"$B+V_X$",
+}
+
+SYMBOLS = {
+    **{name: name for name in "npqmkh"},
+    "snr": r"\mathrm{SNR}",
+    "rho": r"\varrho",
+    "covariance_rho": r"\varrho_\Sigma",
+    "noise_variance": r"\sigma^2",
+    "ridge": r"\lambda_0",
+    "support": "h_1",
+    "n_pre": r"n_\mathrm{pre}",
+    "sigma_pre": r"\sigma_\mathrm{pre}",
+}
+
+
+def dashes(number: int) -> Dashes:
+    """Return a different line style for each number from 0."""
+    if number < len(_DASHES):
+        return _DASHES[number]
+    dots = (1, 1) * (number - 3)
+    return 0, (2 + number, 1, *dots)
+
+
+def setting_label(name: str) -> str:
+    """Return the label of a setting, or of a ratio of two."""
+    terms = name.split("/")
+    if all(term in SYMBOLS for term in terms):
+        return "$" + "/".join(SYMBOLS[term] for term in terms) + "$"
+    return name.replace("_", " ")
+
+
+def value_label(name: str, value: float | str) -> str:
+    """Return a label such as q = 50."""
+    if isinstance(value, str):
+        return f"{setting_label(name)}: {plain(value)}"
+    return f"{setting_label(name)} = {value:g}"
+
+
+def plain(text: str) -> str:
+    """Return a user's text, kept from being read as mathematics."""
+    return text.replace("$", r"\$")

@@ -1,0 +1,182 @@
+# The functions through which rules find a job's inputs, settings and resources.
+
+from feature_transfer.study.encoding import to_json
+from feature_transfer.study.planning import resources as costs
+from feature_transfer.study.plots.kinds import FigureSettings, PanelSettings
+
+
+def part(wildcards):
+    parts = PARTS[wildcards.experiment]
+    if wildcards.part not in parts:
+        refuse("It has changed since this job was planned. Run the same command again.")
+    return parts[wildcards.part]
+
+
+def dataset(wildcards):
+    return STUDY.datasets[wildcards.dataset]
+
+
+def outputs_of(rule_name, **wildcards):
+    """Return all outputs of a rule, for each value of its wildcards."""
+    return expand(list(getattr(rules, rule_name).output), **wildcards)
+
+
+def everything(wildcards):
+    return [
+        *outputs_of("collect", experiment=list(STUDY.experiments)),
+        *outputs_of("export", dataset=list(STUDY.datasets)),
+        *outputs_of("figure", figure=FIGURE_NAMES),
+        *(outputs_of("claims") if STUDY.claims else []),
+        *outputs_of("overview"),
+    ]
+
+
+# Experiments
+
+
+def matrix_files(wildcards):
+    return users_files(part(wildcards).files)
+
+
+def matrix_contents(wildcards):
+    return {path: content_of(path) for path in part(wildcards).files}
+
+
+def problems_of_part(wildcards):
+    return cached("generate", experiment=wildcards.experiment, part=wildcards.part)
+
+
+def estimates_if_used(wildcards):
+    if not part(wildcards).upstream_points.rows:
+        return []
+    return cached("upstream", experiment=wildcards.experiment, part=wildcards.part)
+
+
+def solutions_of_part(wildcards):
+    return cached("optimize", experiment=wildcards.experiment, part=wildcards.part)
+
+
+def solutions_of_experiment(wildcards):
+    name = wildcards.experiment
+    return [cached("optimize", experiment=name, part=label) for label in PARTS[name]]
+
+
+def tallies_of_experiment(wildcards):
+    return [
+        cached("simulate", experiment=wildcards.experiment, part=label, block=str(block))
+        for label, part in PARTS[wildcards.experiment].items()
+        for block in range(part.blocks)
+    ]
+
+
+def experiment_settings(wildcards):
+    return STUDY.experiments[wildcards.experiment].model_dump_json()
+
+
+# Data sets
+
+
+def dataset_paths(wildcards):
+    file = dataset(wildcards).file
+    return [file] if file else []
+
+
+def dataset_contents(wildcards):
+    return {path: content_of(path) for path in dataset_paths(wildcards)}
+
+
+# Figures and pages
+
+
+def tables_of_figure(wildcards):
+    if wildcards.figure in STUDY.datasets:
+        return expand(rules.export.output.curves, dataset=wildcards.figure)
+    panels = STUDY.all_figures[wildcards.figure].experiments
+    return expand(rules.collect.output.table, experiment=[panel.experiment for panel in panels])
+
+
+def arrays_of_figure(wildcards):
+    if wildcards.figure in STUDY.datasets:
+        return []
+    panels = STUDY.all_figures[wildcards.figure].experiments
+    return expand(rules.collect.output.arrays, experiment=[panel.experiment for panel in panels])
+
+
+def notes_of_figure(wildcards):
+    if wildcards.figure in STUDY.datasets:
+        return expand(rules.export.output.verdict, dataset=wildcards.figure)
+    return []
+
+
+def figure_settings(wildcards):
+    if wildcards.figure in STUDY.datasets:
+        panels = (PanelSettings("learning_curve"),)
+        return to_json(FigureSettings("learning_curve", panels, STUDY.reduced))
+    return to_json(STUDY.all_figures[wildcards.figure].settings(STUDY.grids, STUDY.reduced))
+
+
+def figure_caption(wildcards):
+    if wildcards.figure in STUDY.datasets:
+        return "Error on held-out tasks and rows, against the number of labels."
+    return STUDY.all_figures[wildcards.figure].caption
+
+
+# Resources. Each cost is a function of the wildcards.
+
+
+def generate_cost(wildcards):
+    return part(wildcards).generate_cost
+
+
+def upstream_cost(wildcards):
+    return part(wildcards).upstream_cost
+
+
+def optimize_cost(wildcards):
+    return part(wildcards).optimize_cost
+
+
+def simulate_cost(wildcards):
+    return part(wildcards).simulate_cost
+
+
+def table_cost(wildcards):
+    return costs.table_cost(STUDY.grids[wildcards.experiment])
+
+
+def transfer_cost(wildcards):
+    return costs.dataset_cost(dataset(wildcards).file, dataset(wildcards).folds)
+
+
+def small_cost(wildcards):
+    return costs.Cost()
+
+
+def threads_for(cost):
+    return lambda wildcards: cost(wildcards).threads
+
+
+def memory_for(cost, on_gpu=False):
+    """Return the function for a rule's `mem_mb`. Each retry doubles it."""
+    extra = costs.CUDA_MB if on_gpu else 0
+    return lambda wildcards, attempt: (cost(wildcards).mem_mb + extra) * 2 ** (attempt - 1)
+
+
+def minutes_for(cost):
+    """Return the function for a rule's `runtime`. Each retry doubles it."""
+    return lambda wildcards, attempt: cost(wildcards).minutes * 2 ** (attempt - 1)
+
+
+def longest_first(wildcards):
+    """Return a job's priority. Long parts go first, so that no core waits for one at the end."""
+    chain = [cost(wildcards) for cost in (upstream_cost, optimize_cost, simulate_cost)]
+    return round(costs.in_turn(chain).operations / costs.CORE_SPEED)
+
+
+def always_light(cost):
+    """Return whether the jobs of all parts are too small for a place in a cluster's queue."""
+    return all(
+        cost(SimpleNamespace(experiment=experiment, part=label)).light
+        for experiment, parts in PARTS.items()
+        for label in parts
+    )
