@@ -76,7 +76,7 @@ def test_public_names_have_real_types(tmp_path):
     assert len(errors) == 2 and '"optimise"' in errors[0] and '"Problem"' in errors[1]
     total, *revealed = re.findall(r'Revealed type is "(.*)"', output)
     assert total.endswith("float")
-    assert len(revealed) == len(ft.__all__) and all(kind.startswith("def (") for kind in revealed)
+    assert len(revealed) == len(ft.__all__) and all(kind.startswith("def ") for kind in revealed)
 
 
 @pytest.mark.parametrize("name", [name for name in ft.__all__ if name.islower()])
