@@ -1,6 +1,8 @@
-"""`pretrain`, validation included, against RidgeCV on the same shared rows. Both use the CPU."""
+"""`pretrain`, validation included, against RidgeCV on the same tasks. Both use the CPU."""
 
+from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.linear_model import RidgeCV
@@ -8,25 +10,46 @@ from sklearn.linear_model import RidgeCV
 import feature_transfer as ft
 from benchmarks.timing import Rows, ratio, seconds, timed
 
-COLUMNS = [
-    "Rows × features × tasks",
-    "`pretrain`",
-    "RidgeCV, 3 penalties",
-    "Ratio",
-    "13 penalties",
-    "Ratio",
-]
+COLUMNS = ["Table", "`pretrain`", "RidgeCV, task by task", "Ratio", "A fit to 10 labels"]
 
 
 def rows(seed: int, device: str) -> Rows:
-    generator = np.random.default_rng(seed)
-    for count, p, tasks in ((500, 50, 20), (2000, 240, 200), (20_000, 200, 50), (50_000, 500, 200)):
+    ft.pretrain(*ft.photographs())  # loads the libraries
+    for title, X, Y in _tables(np.random.default_rng(seed)):
+        if isinstance(X, list):
+            tasks = list(zip(X, Y, strict=True))
+        else:
+            tasks = [(X[~np.isnan(y)], y[~np.isnan(y)]) for y in Y.T]
+        ours, prior = timed(partial(ft.pretrain, X, Y))
+        theirs = sum(timed(partial(RidgeCV().fit, *task))[0] for task in tasks)
+        fit = partial(ft.TransferRegressor(prior).fit, tasks[0][0][:10], tasks[0][1][:10])
+        yield [
+            title,
+            seconds(ours),
+            seconds(theirs),
+            ratio(theirs, ours),
+            seconds(timed(fit, 5)[0]),
+        ]
+
+
+def _tables(generator: np.random.Generator) -> Iterator[tuple[str, Any, Any]]:
+    def labels(X: np.ndarray, span: np.ndarray, tasks: int) -> np.ndarray:
+        signal = X @ span @ generator.standard_normal((span.shape[1], tasks))
+        return signal + signal.std() / 2 * generator.standard_normal(signal.shape)
+
+    for count, p, tasks, missing in ((500, 50, 20, 0), (1000, 400, 250, 0.2), (20_000, 200, 50, 0)):
         X = generator.standard_normal((count, p))
-        Y = X @ ft.ar_features(p, 10, seed=seed) @ generator.standard_normal((10, tasks))
-        Y += Y.std() / 3 * generator.standard_normal(Y.shape)
-        fast = timed(partial(ft.pretrain, X, Y), repeats=5)[0]
-        row = [f"{count:,} × {p} × {tasks}", seconds(fast)]
-        for ridge in (RidgeCV(), RidgeCV(np.logspace(-2, 4, 13), alpha_per_target=True)):
-            slow = timed(partial(ridge.fit, X, Y), repeats=3)[0]
-            row += [seconds(slow), ratio(slow, fast)]
-        yield row
+        Y = labels(X, generator.standard_normal((p, 5)), tasks)
+        Y[generator.random(Y.shape) < missing] = np.nan
+        gaps = f", {missing:.0%} missing" if missing else ""
+        yield f"Wide: {count:,} rows × {p} features × {tasks} tasks{gaps}", X, Y
+    for count, p in ((750, 500), (100, 500), (50, 3000)):
+        span, Xs = (
+            generator.standard_normal((p, 5)),
+            list(generator.standard_normal((200, count, p))),
+        )
+        yield (
+            f"Long: 200 tasks × {count} rows × {p:,} features",
+            Xs,
+            [labels(X, span, 1)[:, 0] for X in Xs],
+        )

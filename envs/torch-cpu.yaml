@@ -10,3 +10,4 @@ dependencies:
   - pyarrow=25.0.0
   - pydantic=2.14.1
   - scikit-learn=1.9.1
+  - tqdm=4.70.1

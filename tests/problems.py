@@ -46,3 +46,10 @@ def tasks(rows=300, p=12, count=8, rank=3, noise=0.5, seed=0):
         coefficients = generator.standard_normal((p, rank)) @ generator.normal(size=(rank, count))
     coefficients /= np.linalg.norm(coefficients, axis=0)
     return X, X @ coefficients + noise * generator.standard_normal((rows, count)), coefficients
+
+
+def uneven_tasks():
+    """X and Y of 16 related tasks, in which unusual rows are noisier too."""
+    X, Y, _ = tasks(rows=400, p=6, count=16, rank=2)
+    sizes = np.exp(0.7 * np.random.default_rng(1).normal(size=(400, 1)))
+    return sizes * X * np.arange(1, 7) + 10, 5 * sizes * Y - 40

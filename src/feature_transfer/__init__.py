@@ -18,7 +18,8 @@ _MODULES = {
     "errors": ["InputError"],
     "few_shot.photographs": ["photographs"],
     "few_shot.pretrain": ["pretrain"],
-    "few_shot.prior": ["Prior", "load"],
+    "few_shot.loading": ["load"],
+    "few_shot.prior": ["Prior"],
     "few_shot.regressor": ["TransferRegressor"],
     "model.generators": [
         "ar_covariance",
@@ -45,10 +46,10 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 # Type checkers and editors read these imports. A test holds them equal to the table above.
 if TYPE_CHECKING:
     from .errors import InputError as InputError
+    from .few_shot.loading import load as load
     from .few_shot.photographs import photographs as photographs
     from .few_shot.pretrain import pretrain as pretrain
     from .few_shot.prior import Prior as Prior
-    from .few_shot.prior import load as load
     from .few_shot.regressor import TransferRegressor as TransferRegressor
     from .model.generators import ar_covariance as ar_covariance
     from .model.generators import ar_features as ar_features

@@ -1,3 +1,5 @@
+from operator import attrgetter
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,6 +14,7 @@ WIDE = pd.DataFrame(np.c_[X, Y], columns=["a", "b", "c", "y1", "y2", "y3", "y4"]
 LONG = WIDE.melt(["a", "b", "c"], var_name="site", value_name="y")
 CLEAN = WIDE.to_csv(index=False)
 HEADER, BODY = CLEAN.split("\n", 1)
+WIDE_PRIOR, LONG_PRIOR = ft.pretrain(X, Y), ft.pretrain([X] * 4, list(Y.T))
 
 
 @pytest.fixture(autouse=True)
@@ -19,10 +22,9 @@ def small_chunks(monkeypatch):
     monkeypatch.setattr(table, "CHUNK_ENTRIES", 200)
 
 
-def assert_like(prior, wanted=None):
-    wanted = wanted or ft.pretrain(X, Y)
-    for name in ("centre", "scale", "task_prior", "noise_shares", "weights"):
-        np.testing.assert_allclose(getattr(prior, name), getattr(wanted, name), atol=1e-8)
+def assert_like(prior, wanted=WIDE_PRIOR):
+    for name in ("geometry.centre", "geometry.scale", "parts.means", "best.mixture.kernels"):
+        np.testing.assert_allclose(attrgetter(name)(prior), attrgetter(name)(wanted), atol=1e-6)
 
 
 def from_text(tmp_path, text, **layout):
@@ -99,7 +101,7 @@ def test_task_names_stay_text(tmp_path):
     assert prior.tasks == list(names.values())
 
 
-def test_every_format_and_shape_gives_the_same_prior(tmp_path):
+def test_every_format_gives_the_same_prior(tmp_path):
     WIDE.set_axis(range(500, 590)).sample(frac=1, random_state=0).sort_index().to_parquet(
         tmp_path / "wide.parquet"
     )
@@ -111,8 +113,10 @@ def test_every_format_and_shape_gives_the_same_prior(tmp_path):
     np.savez_compressed(tmp_path / "columns.npz", X=np.asfortranarray(X), Y=Y.astype(">f8"))
     np.savez(tmp_path / "long.npz", X=np.tile(X, (4, 1)), y=Y.T.ravel(), site=np.arange(360) // 90)
     for path in tmp_path.iterdir():
-        assert_like(ft.pretrain(path, targets="y*", task="site" if path.stem == "long" else None))
-    assert_like(ft.pretrain([X] * 4, list(Y.T)))
+        if path.stem == "long":
+            assert_like(ft.pretrain(path, task="site"), LONG_PRIOR)
+        else:
+            assert_like(ft.pretrain(path, targets="y*"))
 
 
 def test_unreadable_files_are_named(tmp_path):

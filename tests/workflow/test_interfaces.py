@@ -91,7 +91,8 @@ def test_as_a_module_it_leaves_the_default_target_and_reads_what_the_parent_make
     mine = "rule mine:\n    output: touch('figures/mine.pdf')\n"
     above, below = ("", mine) if prefix else (mine, "")
     (tmp_path / "Snakefile").write_text(
-        f"{above}module transfer:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n    config: {config!r}\n"
+        f"{above}module transfer:\n    snakefile: {str(ROOT / 'Snakefile')!r}\n"
+        f"    config: {config!r}\n"
         + (f"    prefix: {prefix!r}\n" if prefix else "")
         + f"use rule * from transfer as transfer_*\n{below}"
         "rule prepare:\n    input: '{name}'\n    output: 'made/{name}'\n"

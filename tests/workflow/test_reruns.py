@@ -104,7 +104,7 @@ def test_moving_the_checkout_and_touching_its_files_reruns_nothing(study):
         ("study/planning/resources.py", set()),
         ("simulation/fits.py", {"small/simulate", *FINAL}),
         ("solvers/ofp.py", {"small/optimize", "small/simulate", *FINAL, *OWN}),
-        ("few_shot/learning.py", OWN),
+        ("few_shot/trees.py", OWN),
         ("__init__.py", NUMERICS | FINAL | OWN),
     ],
 )

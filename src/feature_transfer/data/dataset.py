@@ -34,19 +34,21 @@ class Dataset(Layout):
     example: Literal["photographs"] | None = None
     """Use the embedded example in place of a file."""
     n: Annotated[
-        list[Annotated[Count, Field(ge=3, le=10_000)]],
+        list[Annotated[Count, Field(ge=2, le=10_000)]],
         Field(min_length=1, max_length=100),
         OneOrMore,
-    ] = [5, 10, 20, 30, 50, 100, 200]
+    ] = [2, 5, 10, 20, 30, 50, 100, 200]
     """Numbers of labels on the learning curve. Those that the data cannot supply are left out."""
-    split: Literal["random", "order"] = "random"
-    """How rows are held out. `order` holds out the last ones, for time series."""
+    split: Literal["auto", "random", "order"] = "auto"
+    """How rows are held out. `order` takes the last ones, and `auto` does so for time series."""
     held_out: Annotated[Real, Field(gt=0, lt=1)] = 0.4
-    """The share of rows held out, up to 2000 rows or twice the largest n."""
+    """The share of rows held out, where tasks have rows in common."""
     folds: Annotated[Count, Field(ge=2, le=100)] = 4
     """Tasks are held out in this many groups, each in its turn."""
     draws: Annotated[Count, Field(le=10_000)] = 10
     """Draws of labelled rows for each held-out task and n."""
+    ridgeless: bool = False
+    """Also draw the paper's RP, OFP and EEP, with their forecasts."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -164,7 +164,7 @@ def _by_task(chunk: Chunk, tasks: pd.Series) -> Iterator[Chunk]:
     for row in names.index[(names == "").to_numpy(bool)][:1]:
         raise InputError(f"column {tasks.name!r} names no task in row {row}")
     for name, rows in names.groupby(names.to_numpy(), sort=False).indices.items():
-        yield Chunk(chunk.features[rows], chunk.labels[rows], name)
+        yield Chunk(chunk.features[rows], chunk.labels[rows], name, chunk.index[rows])
 
 
 def from_frames(

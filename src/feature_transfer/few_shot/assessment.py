@@ -1,7 +1,8 @@
 """Pretraining on a data set, and measuring on held-out tasks and rows whether that helps."""
 
 import logging
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import pandas as pd
@@ -10,15 +11,20 @@ from feature_transfer.data.arrays import read_arrays
 from feature_transfer.data.dataset import Dataset
 from feature_transfer.data.files import read_tasks
 from feature_transfer.data.table import listed
+from feature_transfer.errors import InputError
 from feature_transfer.few_shot.evaluation import evaluate
-from feature_transfer.few_shot.holdout import hold_out
 from feature_transfer.few_shot.learning import learn
 from feature_transfer.few_shot.photographs import photographs
 from feature_transfer.few_shot.prior import Prior
-from feature_transfer.few_shot.summary import summarise
+from feature_transfer.few_shot.sampling import read_sample
+from feature_transfer.few_shot.splits import Fold, folds_of, is_time_series
+from feature_transfer.few_shot.tasks import Tasks
 from feature_transfer.few_shot.verdict import verdict
 
 log = logging.getLogger(__name__)
+
+#: A number of labels is on the curve if this many tasks can supply it.
+MIN_TASKS = 3
 
 
 @dataclass(frozen=True)
@@ -31,17 +37,55 @@ class Assessment:
 def assess(dataset: Dataset, seed: int, progress: Callable[[int], None]) -> Assessment:
     """Return a data set's prior, learning curves and verdict. `progress` counts the folds."""
     table = read_tasks(dataset.file, dataset) if dataset.file else read_arrays(*photographs())
-    whole = summarise(table.task_names, table.chunks())
-    log.info("read %d tasks and %d features", len(whole.tasks), table.width)
-    upstream, pools = hold_out(table, whole, dataset, seed)
-    errors, forecasts = evaluate(upstream, pools, dataset, seed, progress)
-    del upstream, pools
+    with warnings.catch_warnings(record=True) as mended_cells:
+        warnings.simplefilter("always", UserWarning)
+        tasks, skipped = read_sample(table)
+    log.info("read %d tasks and %d features", len(tasks), table.width)
+    errors, notes = learning_curves(tasks, dataset, seed, progress)
+    if skipped:
+        notes.append(f"Left out for too few or constant labels: {listed(skipped)}.")
+    notes += [f"The {cell.message}" for cell in mended_cells if cell.category is UserWarning]
+    prior = learn(tasks, table.feature_names, skipped)
+    return Assessment(prior, _tidy(errors), " ".join([verdict(errors), *notes]))
 
-    curves = pd.concat({"realised": errors, "forecast": forecasts}, names=["source", "n", "unit"])
-    values = curves.rename_axis(columns="predictor").stack().dropna()
-    groups = values.groupby(["predictor", "source", "n"])
-    tidy = pd.DataFrame({"value": groups.mean(), "error": groups.sem().fillna(0)}).reset_index()
-    sentence = verdict(errors)
-    if whole.skipped:
-        sentence += f" Left out for too few or constant labels: {listed(whole.skipped)}."
-    return Assessment(learn(whole, table.feature_names), tidy.assign(quantity="total"), sentence)
+
+def learning_curves(
+    tasks: Tasks, dataset: Dataset, seed: int, progress: Callable[[int], None] = lambda folds: None
+) -> tuple[pd.DataFrame, list[str]]:
+    """Return all folds' errors, as `evaluate` gives them, and notes on how they were found."""
+    notes, ordered = [], dataset.split == "order"
+    if dataset.split == "auto" and is_time_series(tasks):
+        ordered = True
+        notes.append("Neighbouring rows are alike, as in a time series, so the last were held out.")
+    elif not ordered and tasks.is_fixed_design:
+        notes.append("The table has few distinct rows, so new tasks were taken to share them.")
+
+    def folds() -> Iterator[Fold]:
+        return folds_of(tasks, dataset.folds, dataset.held_out, ordered, seed)
+
+    held_out = [task for fold in folds() for task in fold.new]
+    able = {n: sum(task.supplies(n) for task in held_out) for n in sorted(dataset.n)}
+    sizes = [n for n in able if able[n] >= MIN_TASKS]
+    if not sizes:
+        raise InputError(
+            f"too few rows: fewer than {MIN_TASKS} tasks can supply n = {min(able)} held-out "
+            "labels and rows to score. Lower n, or raise held_out."
+        )
+    if partly := [f"{able[n]} for {n} labels" for n in sizes if able[n] < len(tasks)]:
+        notes.append(f"Of the {len(tasks)} tasks, only some have enough rows: {', '.join(partly)}.")
+    errors = []
+    for fold in folds():
+        errors.append(evaluate(fold, sizes, dataset.draws, seed, dataset.ridgeless))
+        progress(1)
+    return pd.concat(errors, ignore_index=True), notes
+
+
+def _tidy(errors: pd.DataFrame) -> pd.DataFrame:
+    groups = errors.drop(columns="task").melt("n", var_name="method").groupby(["method", "n"])
+    tidy = groups["value"].agg(value="mean", error="sem", tasks="count").fillna(0).reset_index()
+    method = tidy.pop("method")
+    tidy.insert(0, "predictor", method.str.removesuffix(" forecast"))
+    tidy.insert(
+        1, "source", method.str.endswith("forecast").map({True: "forecast", False: "realised"})
+    )
+    return tidy.assign(quantity="total")

@@ -1,129 +1,173 @@
-"""From upstream statistics to a prior: P by empirical Bayes, and its trust by leaving tasks out.
+"""From old tasks to a prior: learn the parts, and weigh them on tasks that they did not see."""
 
-Features and each task's labels are standardised throughout.
-"""
-
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from feature_transfer.errors import InputError
-from feature_transfer.few_shot.batches import Batch, batched, chosen_tasks
-from feature_transfer.few_shot.kernels import ISOTROPIC, MIXTURES, RIDGES, kernels
+from feature_transfer.few_shot.candidates import with_safeguards
+from feature_transfer.few_shot.episodes import LENGTH, Episodes, episodes_of
+from feature_transfer.few_shot.geometry import geometry_of
+from feature_transfer.few_shot.learning_parts import PartLearner
+from feature_transfer.few_shot.paper_estimate import PaperEstimate
+from feature_transfer.few_shot.parts import KERNELS, LEARNT_KERNELS, Parts
 from feature_transfer.few_shot.prior import Prior
-from feature_transfer.few_shot.statistics import SAMPLE
-from feature_transfer.few_shot.summary import Summary
-from feature_transfer.few_shot.task_prior import estimate
-from feature_transfer.few_shot.weighting import EXPONENTS, Weighted, distances, whitener
-from feature_transfer.model.inputs import as_numpy
-from feature_transfer.model.linalg import identity
-from feature_transfer.upstream.posterior import Posterior
+from feature_transfer.few_shot.progress import progress_bar
+from feature_transfer.few_shot.tasks import Task, Tasks
+from feature_transfer.few_shot.weighing import Weighing, weigh
+from feature_transfer.model.draws import stream
 
 FOLDS = 4
-#: A new task can differ from every old one. This much weight is kept for it to be unrelated to
-#: them, and as much again is spread over all candidates.
-DOUBT = 0.02
-#: Uneven noise must raise the log likelihood by this much to be believed.
-UNEVEN_NOISE = 2.0
+EPISODES = 160
+#: The share of common rows that the parts do not see while they are weighed, and the most.
+HIDDEN_SHARE = 0.25
+MAX_HIDDEN = 1000
+#: The nonlinear parts are used if they surely raise an episode's log likelihood by this much.
+LEAST_GAIN = 0.05
 
 
-def learn(summary: Summary, feature_names: Sequence[str]) -> Prior:
-    tasks = _Standardised(summary)
-    # Noise is often correlated between tasks, so a shared row may not both shape P and judge it.
-    counts, shared = [it.statistics.count for it in summary.designs], summary.shares_rows
-    sizes = [min(SAMPLE, count // 3 if shared else count) for count in counts]
-    plenty = shared and min(counts) >= 20 * SAMPLE  # the final P then does without them too
-    regressions = tasks.regressions(sizes if plenty else [0] * len(sizes))
-    task_prior, noise = estimate(regressions, tasks.covariance, tasks.count)
-    if shared and not plenty:
-        regressions = tasks.regressions(sizes)
-    exponent, samples = tasks.weighted_samples(sizes)
-    mixtures, folds = RIDGES.new_tensor(MIXTURES), min(FOLDS, tasks.count)
-    evidence = RIDGES.new_zeros(tasks.count, len(mixtures), len(RIDGES))
-    for fold in range(folds):
-        left_out = torch.arange(tasks.count) % folds == fold
-        others, _ = estimate(chosen_tasks(regressions, ~left_out), tasks.covariance, tasks.count)
-        judges = chosen_tasks(samples, left_out)
-        for i, kernel in enumerate(kernels(others, tasks.covariance, mixtures)):
-            for data, numbers in judges:
-                evidence[numbers, i] = Posterior.under(kernel, data).evidence(RIDGES)[0]
+@torch.no_grad()
+def learn(raw: Tasks, feature_names: Sequence[str] = (), skipped: Sequence[str] = ()) -> Prior:
+    """Return the prior that these tasks, which must all be usable, give over a new one."""
+    geometry = geometry_of(raw.features)
+    level, unit = float(raw.levels.median()), float(raw.spreads.median())
+    rescaled = [replace(task, labels=(task.labels - level) / unit) for task in raw.tasks]
+    tasks = Tasks(geometry.standardised(raw.features), rescaled, raw.wide)
+
+    hidden, folds = _hidden_rows(raw), min(FOLDS, len(tasks))
+    # Tasks × folds. The last fold leaves no task out, and gives the prior's own parts.
+    taught = torch.arange(len(tasks))[:, None] % folds != torch.arange(folds + 1)
+    draws = _draws(tasks if hidden is None else tasks.without_rows(~hidden))
+    if hidden is not None and not tasks.wide:
+        # Tasks that repeat each other's rows suggest that a new one may do so too, or may not.
+        draws = draws[0::2] + _draws(tasks.without_rows(hidden))[1::2]
+    with progress_bar("pretraining", "steps", total=folds + 3) as bar:
+        learner = PartLearner(tasks if hidden is None else tasks.without_rows(hidden), geometry)
+        all_parts, batches = learner.learn(taught), []
+        for fold in range(folds):
+            parts = next(all_parts)
+            if left_out := [draw for place, draw in draws if place % folds == fold]:
+                batches.append(episodes_of(left_out, tasks.features, parts, geometry))
+            bar.update()
+        if hidden is not None:
+            del all_parts, learner
+            learner = PartLearner(tasks, geometry)
+            all_parts = learner.learn(taught[:, -1:])
+        parts = next(all_parts)
+        bar.update()
+
+        episodes, judging_tasks = Episodes.joined(batches), len({place for place, _ in draws})
+        linear = weigh(episodes, judging_tasks, linear=True)
+        bar.update()
+        full = weigh(episodes, judging_tasks, linear=False, start=linear.parameters)
+        bar.update()
+    gains = full.log_likelihoods - linear.log_likelihoods
+    error = gains.std(correction=0) / len(gains) ** 0.5
+    nonlinear = bool(gains.mean() - 2 * error > LEAST_GAIN)
+    best = full if nonlinear else linear
+    shares = _variance_shares(episodes, linear)
+    noise_share = float(shares[-1])
     return Prior(
         feature_names=list(feature_names),
-        tasks=summary.tasks,
-        skipped=summary.skipped,
-        centre=as_numpy(tasks.centre),
-        scale=as_numpy(tasks.scale),
-        covariance=as_numpy(tasks.covariance),
-        task_prior=as_numpy(task_prior),
-        noise_shares=as_numpy(noise.clamp(1e-10, 1)),
-        label_variances=as_numpy(torch.cat(tasks.variances)),
-        noise_exponent=exponent,
-        mixtures=as_numpy(mixtures),
-        ridges=as_numpy(RIDGES),
-        weights=as_numpy(_mixture_weights(evidence)),
+        tasks=[task.name for task in tasks.tasks],
+        skipped=list(skipped),
+        level=level,
+        unit=unit,
+        geometry=geometry,
+        parts=parts,
+        nonlinear=nonlinear,
+        best=with_safeguards(best.mixture, best.log_odds, tasks.levels, noise_share),
+        linear=with_safeguards(linear.mixture, linear.log_odds, tasks.levels, noise_share),
+        estimate=_paper_estimate(learner, parts, shares, unit),
     )
 
 
-class _Standardised:
-    """Σ is pooled within designs, since each task has an intercept of its own."""
-
-    def __init__(self, summary: Summary) -> None:
-        self.designs, self.count = summary.designs, len(summary.tasks)
-        rows, sums, scatter = 0, RIDGES.new_zeros(()), RIDGES.new_zeros(())
-        for design in self.designs:
-            part = design.statistics
-            rows, scatter = rows + part.count, scatter + part.scatter()
-            sums = sums + part.sums() + part.count * design.origin
-        self.centre, covariance = sums / rows, scatter / (rows - len(self.designs))
-        self.scale = covariance.diagonal().clamp(min=0).sqrt()
-        if not self.scale.any():
-            raise InputError("every feature is constant within each task, so nothing can be learnt")
-        self.factors = torch.where(self.scale > 0, 1 / self.scale, 0)
-        self.covariance = self.factors[:, None] * covariance * self.factors
-        self.variances = [it.statistics.label_variances() for it in self.designs]
-        self.numbers = torch.arange(self.count)[None].split(list(map(len, self.variances)), dim=1)
-
-    def regressions(self, withheld: list[int]) -> list[Batch]:
-        """Of each design, less that many rows of its sample."""
-        single = []
-        for i, design in enumerate(self.designs):
-            kept = design.statistics.without_sample(withheld[i])
-            data = kept.regressions(self.factors, self.variances[i].rsqrt())
-            single.append((data, self.numbers[i]))
-        return batched(single)
-
-    def weighted_samples(self, sizes: list[int]) -> tuple[float, list[Batch]]:
-        """The exponent γ with the most evidence, and the samples weighted by it."""
-        lower, samples = whitener(self.covariance), []
-        for design, size, variance, tasks in zip(
-            self.designs, sizes, self.variances, self.numbers, strict=True
-        ):
-            if size > 1:
-                rows = (
-                    design.statistics.rows[:size, :-1] + design.origin - self.centre
-                ) * self.factors
-                labels = design.statistics.labels[:size] / variance.sqrt()
-                samples.append((rows, labels, distances(rows, lower), tasks))
-        kernel, found = identity(len(lower), lower) / self.covariance.trace(), []
-        for exponent in EXPONENTS:
-            fits = [(Weighted.of(x, y, far**exponent), tasks) for x, y, far, tasks in samples]
-            batches = batched([(fit.data, tasks) for fit, tasks in fits])
-            score = sum(float(fit.log_jacobian) * tasks.numel() for fit, tasks in fits)
-            for data, _ in batches:
-                score += float(Posterior.under(kernel, data).evidence(RIDGES)[0].logsumexp(2).sum())
-            found.append((score - UNEVEN_NOISE * bool(exponent), exponent, batches))
-        return max(found, key=lambda it: it[0])[1:]
+def _hidden_rows(tasks: Tasks) -> Tensor | None:
+    """Return the rows that judge. Tasks often share a row's noise, so such a row may not teach."""
+    count = int(tasks.row_groups.max()) + 1
+    repeats_rows = tasks.counts.sum() > count * max(0.4 * len(tasks), 1.5)
+    if tasks.is_fixed_design or not (tasks.wide or repeats_rows):
+        return None
+    order = torch.from_numpy(stream(0, "hidden rows").permutation(count))
+    hidden = order[tasks.row_groups] < min(HIDDEN_SHARE * count, MAX_HIDDEN)
+    enough = any(int(hidden[task.rows].sum()) > 1 for task in tasks.tasks)
+    return hidden if enough else None
 
 
-def _mixture_weights(evidence: Tensor) -> Tensor:
-    """How often a new task will need each kernel and ridge, from each left-out task's evidence."""
-    likelihood = evidence.flatten(1).softmax(1)
-    weights = even = torch.full_like(evidence[0], 1 / likelihood.shape[1])
-    doubt = max(DOUBT, 1 / (len(evidence) + 2))
-    for _ in range(10):
-        pull = (likelihood.T @ (1 / (likelihood @ weights.flatten()))).view_as(even)
-        shares, unrelated = weights * pull / len(evidence), torch.zeros_like(even)
-        unrelated[MIXTURES.index(ISOTROPIC)] = shares.sum(0)
-        weights = (1 - 2 * doubt) * shares + doubt * (even + unrelated)
-    return weights
+def _draws(tasks: Tasks) -> list[tuple[int, Task]]:
+    """Return about EPISODES draws of LENGTH labels, each with the place of its task."""
+    generator = stream(0, "episodes")
+    places = [place for place, task in enumerate(tasks.tasks) if len(task.labels) > 1]
+    places = sorted(generator.permutation(places)[:EPISODES].tolist())
+    draws = []
+    for place in places:
+        task = tasks.tasks[place]
+        # A label takes part in two draws at most, on average.
+        wanted = min(round(EPISODES / len(places)), math.ceil(2 * len(task.labels) / LENGTH) - 1)
+        for _ in range(max(wanted, 1)):
+            rows = torch.from_numpy(generator.permutation(len(task.labels))[:LENGTH])
+            draws.append((place, task.keeping(rows)))
+    return draws
+
+
+def _variance_shares(episodes: Episodes, weighing: Weighing) -> Tensor:
+    """Return the shares of a task's variance in what was learnt, P's diagonal, I and the noise."""
+    mixture, present = weighing.mixture, episodes.present
+    counts = present.sum(1, keepdim=True)
+    about_means = (
+        episodes.kernels.diagonal(dim1=2, dim2=3).sum(2) - episodes.kernels.sum((2, 3)) / counts
+    )
+    kernels = mixture.kernels * about_means.sum(0)
+    means = episodes.means @ (mixture.fixed + mixture.scaled).T
+    means = (means.square().sum(1) - means.sum(1).square() / counts).sum(0)
+    noise = mixture.noise @ (episodes.noise * present[..., None]).sum((0, 1))
+    variances = torch.stack(
+        [
+            means + kernels[:, : len(LEARNT_KERNELS)].sum(1),
+            kernels[:, KERNELS.index("relevance")],
+            kernels[:, KERNELS.index("isotropic")],
+            noise,
+        ]
+    ).clamp(min=1e-12)
+    return variances / variances.sum(0) @ weighing.log_odds.exp()
+
+
+def _paper_estimate(
+    learner: PartLearner, parts: Parts, shares: Tensor, unit: float
+) -> PaperEstimate:
+    tasks, p = learner.tasks, learner.p
+    covariance = _within_tasks(tasks)
+    spread = covariance.diagonal().clamp(min=0).sqrt()
+    spread = torch.where(spread > 1e-6, spread, 0)
+    inverse = torch.where(spread > 0, 1 / spread, 0)
+    covariance.mul_(inverse).mul_(inverse[:, None])
+    slopes = parts.factors[1 : 1 + p, parts.kernel_of_factor == LEARNT_KERNELS.index("slopes")]
+    factor = spread[:, None] * slopes
+    # A leave-one-out error overstates the noise of a task with few rows. The mixture does not.
+    noise_shares = learner.errors.clamp(1e-10, min(1.2 * float(shares[3]), 0.99))
+    missed = 1 - noise_shares.mean() - (factor * (covariance @ factor)).sum()
+    return PaperEstimate(
+        scale=spread * learner.geometry.scale,
+        covariance=covariance,
+        factor=factor,
+        floor=max(float(missed), 1e-6) / p,
+        shares=shares[:3] / shares[:3].sum(),
+        noise_shares=noise_shares,
+        label_variances=(unit * tasks.spreads).square(),
+    )
+
+
+def _within_tasks(tasks: Tasks) -> Tensor:
+    """Return the covariance of standardised rows about their own task's mean."""
+    z = tasks.features
+    if tasks.wide:
+        return z.T @ z / (len(z) - 1)
+    scatter = np.zeros((z.shape[1], z.shape[1]))
+    owners = torch.arange(len(tasks)).repeat_interleave(tasks.counts)
+    for rows, own in zip(tasks.all_rows.split(4096), owners.split(4096), strict=True):
+        centred = z[rows].sub_(tasks.feature_means[own]).numpy()
+        scatter += centred.T @ centred  # NumPy sees the symmetry, and does half the work
+    return torch.from_numpy(scatter) / (len(tasks.all_rows) - len(tasks))

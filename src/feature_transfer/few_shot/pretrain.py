@@ -9,12 +9,12 @@ from feature_transfer.data.files import read_tasks
 from feature_transfer.errors import InputError
 from feature_transfer.few_shot.learning import learn
 from feature_transfer.few_shot.prior import Prior
-from feature_transfer.few_shot.summary import summarise
+from feature_transfer.few_shot.sampling import read_sample
 from feature_transfer.settings import validated
 
 
 def pretrain(X: Any, Y: Any = None, **layout: Any) -> Prior:
-    """Learn Σ, σ² and the noise-aware task prior from related regression tasks.
+    """Learn what related regression tasks say about a new one.
 
     Args:
         X: one matrix (rows × features) for all tasks, or a list or dictionary with one for each
@@ -23,8 +23,8 @@ def pretrain(X: Any, Y: Any = None, **layout: Any) -> Prior:
         layout: for a file, `targets` and optionally `task`, `features`, `ignore`, `separator`,
             `decimal` and `encoding`, as in a config's data set.
 
-    Each task may have its own intercept and scale. How far to trust the prior, and λ₀, are chosen
-    by leaving tasks out. Nothing is random.
+    It learns shared mean functions, the ways in which tasks differ, and their level and noise. How
+    far to trust each is chosen by leaving tasks out. The same data give the same prior.
 
     Returns:
         The prior, for `TransferRegressor`.
@@ -35,4 +35,5 @@ def pretrain(X: Any, Y: Any = None, **layout: Any) -> Prior:
         raise InputError("give either X and Y, or a file's path and the names of its columns")
     else:
         table = read_arrays(X, Y)
-    return learn(summarise(table.task_names, table.chunks()), table.feature_names)
+    tasks, skipped = read_sample(table)
+    return learn(tasks, table.feature_names, skipped)

@@ -1,72 +1,182 @@
 """The scikit-learn estimator."""
 
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Any, Literal, Self, overload
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
+from torch import Tensor
 
 from feature_transfer.data.arrays import in_order
 from feature_transfer.data.table import numbers
 from feature_transfer.errors import InputError
-from feature_transfer.few_shot.few_shot import FewShot
+from feature_transfer.few_shot.geometry import units_of
+from feature_transfer.few_shot.new_task import NewTasks
+from feature_transfer.few_shot.paper_estimate import RIDGELESS, PaperEstimate
 from feature_transfer.few_shot.prior import Prior
+from feature_transfer.few_shot.rescaling import warn_if_rescaled
+from feature_transfer.model.inputs import Array, check_choice
+
+PREDICTORS = ("auto", "ridge", *RIDGELESS)
 
 
 class TransferRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
-    """A linear few-shot predictor that draws on related tasks.
+    """A few-shot predictor that draws on related tasks.
 
     Args:
-        prior: from `pretrain` or `load`. None transfers nothing, and gives a ridge regression on
-            standardised features.
-        predictor: `ridge`, the posterior mean under the prior, or one of the paper's ridgeless
-            predictors: `eep`, `ofp` or `rp`.
+        prior: from `pretrain` or `load`. None transfers nothing, and gives a Bayesian ridge
+            regression on standardised features.
+        predictor: `auto` for the posterior under the prior, with its nonlinear parts if left-out
+            tasks supported them; `ridge` for the same with the linear parts alone; or one of the
+            paper's ridgeless predictors, `eep`, `ofp` or `rp`.
 
     Attributes:
-        coef_, intercept_: in the data's units. Each column of a matrix y is a task of its own.
+        coef_, intercept_: of a linear fit, in the data's units.
 
-    A DataFrame's columns are found by name, in any order, and others are left out.
+    Each column of a matrix y is a task of its own. A DataFrame's columns are found by name, in any
+    order, and others are left out.
     """
 
-    def __init__(self, prior: Prior | None = None, predictor: str = "ridge") -> None:
+    def __init__(self, prior: Prior | None = None, predictor: str = "auto") -> None:
         self.prior = prior
         self.predictor = predictor
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Array, y: Array, sample_weight: Array | None = None) -> Self:
+        """Return the estimator, fitted to a new task's labels. With a prior, there may be none.
+
+        A row of weight 2 counts as that row twice, and one of weight 0 is left out.
+        """
         prior = self.prior
         if not isinstance(prior, Prior | None):
-            raise InputError(
-                f"prior must come from pretrain or load, but is a {type(prior).__name__}"
+            raise InputError(f"prior must come from pretrain or load, not a {type(prior).__name__}")
+        check_choice(self.predictor, "predictor", PREDICTORS)
+        ridgeless = self.predictor in RIDGELESS
+        knows_level = prior is not None and not ridgeless and not prior.best.mixture.foreign.all()
+        rows, labels = self._checked_data(X, y, least_rows=0 if knows_level else 1)
+        self._one_task = labels.ndim == 1
+        if self._one_task:
+            labels = labels[:, None]
+        weights = _checked_weights(sample_weight, len(rows))
+        rows, labels, weights = rows[weights > 0], labels[weights > 0], weights[weights > 0]
+        if prior is not None:
+            warn_if_rescaled(rows, prior.geometry)
+
+        self._posterior, self._line = None, None
+        if ridgeless:
+            estimate = (
+                prior.estimate if prior else PaperEstimate.isotropic(units_of(rows, weights)[1])
             )
-        X = _prepared(X, prior.feature_names if prior else ())
-        X, y = validate_data(
-            self, X, y, dtype=np.float64, order="C", multi_output=True, y_numeric=True
-        )
-        if prior is None:
-            prior = Prior.isotropic(X)
-        elif X.shape[1] != len(prior.scale):
-            raise InputError(f"X has {X.shape[1]} features, but the prior has {len(prior.scale)}")
-        labels = np.array(y, dtype=float).reshape(len(y), -1)
-        coefficients, intercepts = FewShot(prior, self.predictor, len(y)).fit(X, labels)
-        self.coef_ = coefficients.T if y.ndim == 2 else coefficients[:, 0]
-        self.intercept_ = intercepts if y.ndim == 2 else float(intercepts[0])
+            self._line = estimate.fit(self.predictor, rows, labels, weights)
+        else:
+            self._posterior = NewTasks(prior, self.predictor == "ridge", rows, labels, weights)
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    @overload
+    def predict(self, X: Array, return_std: Literal[False] = False) -> np.ndarray: ...
+
+    @overload
+    def predict(self, X: Array, return_std: Literal[True]) -> tuple[np.ndarray, np.ndarray]: ...
+
+    def predict(self, X: Array, return_std: bool = False) -> Any:
+        """Return the prediction for each row, and with `return_std` a new label's deviation too."""
+        rows = self._rows(X)
+        if return_std:
+            posterior = self._uncertain()
+            return self._shaped(posterior.mean(rows)), self._shaped(posterior.deviation(rows))
+        if self._posterior is not None:
+            return self._shaped(self._posterior.mean(rows))
+        coefficients, intercepts = self._linear()
+        return self._shaped(rows @ coefficients + intercepts)
+
+    def predict_interval(self, X: Array, level: float = 0.9) -> np.ndarray:
+        """Return the ends of an interval that holds a new label with this probability: rows × 2.
+
+        For several tasks the shape is rows × tasks × 2.
+        """
+        if not 0 < level < 1:
+            raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}")
+        rows = self._rows(X)
+        ends = rows.new_tensor([(1 - level) / 2, (1 + level) / 2])
+        return self._shaped(self._uncertain().quantiles(rows, ends))
+
+    @property
+    def coef_(self) -> np.ndarray:
+        """The slopes: p for one task, and tasks × p for several."""
+        return self._shaped(self._linear()[0]).T
+
+    @property
+    def intercept_(self) -> float | np.ndarray:
+        """The intercept of each task."""
+        intercepts = self._linear()[1].numpy()
+        return float(intercepts[0]) if self._one_task else intercepts
+
+    def _checked_data(self, X: Any, y: Any, least_rows: int) -> tuple[Tensor, Tensor]:
+        prior = self.prior
+        for_rows = {"dtype": np.float64, "order": "C", "ensure_min_samples": least_rows}
+        for_labels = {"dtype": np.float64, "ensure_2d": False, "ensure_min_samples": 0}
+        X = _prepared(X, prior.feature_names if prior else ())
+        X, y = validate_data(self, X, _as_numpy(y), validate_separately=(for_rows, for_labels))
+        if len(X) != len(y):
+            raise InputError(f"X has {len(X)} rows, but y has {len(y)}")
+        if prior is not None and X.shape[1] != len(prior.geometry.scale):
+            features = len(prior.geometry.scale)
+            raise InputError(f"X has {X.shape[1]} features, but the prior has {features}")
+        return torch.tensor(X), torch.tensor(np.ascontiguousarray(y))
+
+    def _linear(self) -> tuple[Tensor, Tensor]:
         check_is_fitted(self)
-        named = hasattr(self, "feature_names_in_")
-        X = _prepared(
-            X, self.feature_names_in_ if named else self.prior.feature_names if self.prior else ()
-        )
-        X = validate_data(self, X, dtype=np.float64, reset=False)
-        return X @ self.coef_.T + self.intercept_
+        if self._line is not None:
+            return self._line
+        assert self._posterior is not None
+        if not self._posterior.linear:
+            raise AttributeError(
+                "this fit is nonlinear, so it has no coef_ or intercept_. "
+                'TransferRegressor(prior, predictor="ridge") gives a linear fit.'
+            )
+        return self._posterior.line()
+
+    def _uncertain(self) -> NewTasks:
+        if self._posterior is None:
+            raise InputError(
+                f"the predictor {self.predictor} has no uncertainty; use auto or ridge"
+            )
+        return self._posterior
+
+    def _rows(self, X: Array) -> Tensor:
+        check_is_fitted(self)
+        names = self.prior.feature_names if self.prior else ()
+        X = _prepared(X, getattr(self, "feature_names_in_", names))
+        return torch.tensor(validate_data(self, X, dtype=np.float64, order="C", reset=False))
+
+    def _shaped(self, values: Tensor) -> np.ndarray:
+        """Return values whose second axis runs over the tasks, without it if y was a vector."""
+        return (values[:, 0] if self._one_task else values).numpy()
 
 
-def _prepared(X: Any, names: Any) -> Any:
-    if hasattr(X, "detach"):
-        return X.detach().cpu().numpy()
+def _as_numpy(values: Any) -> Any:
+    return values.detach().cpu().numpy() if isinstance(values, Tensor) else values
+
+
+def _prepared(X: Any, names: Sequence[str]) -> Any:
     if not isinstance(X, pd.DataFrame):
-        return X
+        return _as_numpy(X)
     frame = in_order(X, names)
     return pd.DataFrame(numbers(frame), columns=frame.columns)
+
+
+def _checked_weights(sample_weight: Array | None, rows: int) -> Tensor:
+    if sample_weight is None:
+        return torch.ones(rows, dtype=torch.float64)
+    weights = np.asarray(_as_numpy(sample_weight), dtype=float)
+    if weights.ndim == 0:
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise InputError(f"sample_weight needs the shape ({rows},), but has {weights.shape}")
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("sample_weight must be finite, and not negative")
+    if rows and not weights.any():
+        raise InputError("every sample weight is zero")
+    return torch.tensor(weights.copy())

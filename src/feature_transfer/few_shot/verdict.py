@@ -1,62 +1,91 @@
-"""Whether transfer helps, and how many labels it saves, in plain words."""
+"""Whether transfer helps, against which rival, and which method to use, in plain words."""
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
-#: A difference counts if it is two standard errors over tasks, and this share of the error.
+from feature_transfer.few_shot.rivals import RIVALS
+
+#: A gain counts if it is this share of the error, and so unlikely by chance over the tasks.
 MARGIN = 0.03
+CHANCE = 0.01
+#: Labels saved are read off the rivals' curve only where that falls by this share between two n.
+STEEP = 0.05
 
 
 def verdict(errors: pd.DataFrame) -> str:
-    """From each predictor's errors, indexed by n and task.
+    """Return the verdict on errors with a row for each `n` and `task`, as `evaluate` gives them."""
+    errors = errors.set_index(["n", "task"]).clip(lower=1e-12)
+    means = errors.groupby("n").mean()
+    rivals = [name for name in RIVALS if name in errors]
+    best = means[rivals].idxmin(axis=1)
+    # A win must hold against every rival, since the best on average may be so by one task's luck.
+    wins = [
+        n for n in means.index if all(_beats(errors.loc[n], "transfer", rival) for rival in rivals)
+    ]
+    losses = [n for n in means.index if _beats(errors.loc[n], best[n], "transfer")]
 
-    Transfer helps only where it beats `control` too, which shares its tuning but learns no
-    directions. Even unrelated tasks can tell how noisy a new one is.
-    """
-    means = errors.groupby(level=0).mean()
-    shares = 1 - means["transfer"] / means["ridge"]
+    def comparison(n: int) -> str:
+        change = means.loc[n, "transfer"] / means.loc[n, best[n]] - 1
+        amount = f"{abs(change):.0%} {'below' if change < 0 else 'above'}"
+        if abs(change) < 0.005:
+            amount = "level with"
+        return f"With {n}, its error is {amount} that of the best rival, {RIVALS[best[n]].label}."
 
-    def below(low: str, high: str) -> pd.Series:
-        gains = (errors[high] - errors[low]).groupby(level=0)
-        return gains.mean() > np.maximum(2 * gains.sem(), MARGIN * means[high])
-
-    beats_ridge = below("transfer", "ridge") & below("transfer", "mean")
-    better = means.index[beats_ridge & below("transfer", "control")]
-    if len(better):
-        n = better[(len(better) - 1) // 2]
-        needed = _needed(means["ridge"], n, means["transfer"][n])
-        text = (
-            f"Transfer helps with {_listed(better)} labels: with {n}, its error is {shares[n]:.0%} "
-            f"below that of leave-one-out ridge, which {needed}."
-        )
+    if wins:
+        n = _middle(wins)
+        sentences = [f"Transfer helps with {listed(wins)} labels.", comparison(n)]
+        sentences += _labels_saved(errors, rivals, n)
+        advice = "Use TransferRegressor"
     else:
-        text = (
-            f"Transfer does not help here: with {_listed(means.index)} labels, the learnt prior is "
-            "never clearly better than the best of the methods that do without it."
-        )
-        if beats_ridge.any():
-            text += (
-                f" Its error is up to {shares[beats_ridge].max():.0%} below that of leave-one-out "
-                "ridge only because it is better tuned."
-            )
-    if len(worse := means.index[below("ridge", "transfer")]):
-        text += f" With {_listed(worse)} labels it does worse than ridge."
-    return text
+        n = _middle(losses or list(means.index))
+        sentences = [
+            f"Transfer does not help here: with {listed(list(means.index))} labels, it is never "
+            "clearly better than the best rival.",
+            comparison(n),
+        ]
+        advice = f"Use {RIVALS[best[n]].label}"
+        if not losses:
+            advice += ", or TransferRegressor, which is never clearly worse"
+    if losses:
+        sentences.append(f"With {listed(losses)} labels it is clearly worse.")
+        if wins:
+            advice += f", but {RIVALS[best[losses[0]]].label} with {losses[0]} labels"
+    return " ".join([*sentences, f"{advice}."])
 
 
-def _needed(ridge: pd.Series, n: int, error: float) -> str:
-    """Where ridge's curve first falls to this error, interpolated on log axes."""
-    curve = ridge.loc[n:]
-    if curve.index[-1] == n:
-        return "needs more labels than were tried to match it"
-    if curve.min() > error:
-        most = curve.index[-1]
-        return f"does not match it with {most} labels, so transfer saves more than {most - n}"
-    pair = curve.iloc[: int((curve <= error).argmax()) + 1].iloc[:-3:-1]
-    needed = round(np.exp(np.interp(np.log(error), np.log(pair + 1e-300), np.log(pair.index))))
-    return f"needs about {needed} labels to match it, so transfer saves about {needed - n}"
+def listed(sizes: list[int]) -> str:
+    """Return numbers as in "5, 10 or 20"."""
+    *others, last = map(str, sizes)
+    return f"{', '.join(others)} or {last}" if others else last
 
 
-def _listed(sizes: pd.Index) -> str:
-    words = [str(n) for n in sizes]
-    return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+def _middle(sizes: list[int]) -> int:
+    return sizes[(len(sizes) - 1) // 2]
+
+
+def _beats(errors: pd.DataFrame, winner: str, loser: str) -> bool:
+    """Gains count up to twice their usual size, so that one outlier cannot drown the others."""
+    gains = np.log(errors[loser] / errors[winner])
+    gains = gains.clip(-2 * gains.abs().median(), 2 * gains.abs().median())
+    by_margin = errors[winner].mean() < (1 - MARGIN) * errors[loser].mean()
+    return bool(by_margin and gains.mean() > stats.t.isf(CHANCE, len(gains) - 1) * gains.sem())
+
+
+def _labels_saved(errors: pd.DataFrame, rivals: list[str], n: int) -> list[str]:
+    """Return a sentence on where the best rival's curve falls to transfer's error at n, if any."""
+    for larger in [size for size in errors.index.unique("n") if size > n]:
+        # The curve must be that of the same tasks at each n.
+        tasks = errors.loc[larger].index
+        means = errors[errors.index.isin(tasks, "task")].groupby("n").mean().loc[n:larger]
+        curve, target = means[rivals].min(axis=1), means.loc[n, "transfer"]
+        before, after = curve.iloc[-2], curve.iloc[-1]
+        if after <= target:
+            if before <= target or after > (1 - STEEP) * before:
+                return []
+            share = np.log(before / target) / np.log(before / after)
+            needed = round(curve.index[-2] * (larger / curve.index[-2]) ** share)
+            if needed == n:
+                return []
+            return [f"A rival needs about {needed} labels to match that, {needed - n} more."]
+    return []

@@ -1,6 +1,7 @@
 """Short runs of torch's L-BFGS on a function that supplies its own gradient."""
 
 import inspect
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -35,7 +36,7 @@ def descend(function: Function, start: Tensor, steps: int, tolerance: float) -> 
     # torch's thresholds are absolute, and it shortens the first step if ‖gradient‖₁ exceeds 1. In
     # these units the gradient has that norm and the curvature is unchanged.
     unit = float(first_gradient.abs().sum())
-    if not unit**2 > 0:
+    if not 0 < unit * unit < math.inf:
         return Descent(start, first_value, 0.0, stalled=True)
     move = torch.zeros_like(start)
     best_point, best_value = start, first_value
@@ -49,6 +50,8 @@ def descend(function: Function, start: Tensor, steps: int, tolerance: float) -> 
         try:
             value, gradient = function(point)
         except (ArithmeticError, torch.linalg.LinAlgError):
+            value = math.inf
+        if not math.isfinite(value):
             move.grad = torch.zeros_like(move)
             return 1.0  # higher than the start, so the line search steps back
         if value < best_value:

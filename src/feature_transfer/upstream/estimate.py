@@ -5,7 +5,6 @@ import torch
 from feature_transfer.model.inputs import as_count, as_nonnegative, check_choice
 from feature_transfer.model.problem import Problem
 from feature_transfer.upstream.ols import LeastSquares, least_squares
-from feature_transfer.upstream.posterior import Posterior, Regressions
 
 
 def estimate_problem(
@@ -35,23 +34,21 @@ def believed_problem(
     estimate = fit.features(sigma_pre)
     if prior == "ols" or sigma_pre == 0:
         return problem.with_tasks(estimate, problem.task_covariance)
-    # A column of B̃ errs with covariance σ²_pre·Σ⁻¹/(n_pre − h − 1), as if it came from these rows.
+    # A column of B̃ errs with covariance σ²_pre·Σ⁻¹/(n_pre − h − 1). So along Σ's eigenvectors it
+    # is B⋆ plus noise of variance σ²_pre/information.
     space, q = problem.whitened(), estimate.shape[1]
-    rows = (max(fit.n_pre - space.rank - 1, 1) * space.eta).sqrt()[:, None] * space.basis.T
-    residual = estimate.new_full((1, q), sigma_pre**2 * fit.unit_residual)
-    data = Regressions(rows[None], (rows @ estimate)[None], residual, rows.new_tensor([fit.n_pre]))
-    posterior = Posterior.isotropic(1.0, data)
+    information = max(fit.n_pre - space.rank - 1, 1) * space.eta
+    along = space.basis.T @ estimate
 
-    # The tasks share one s² and one σ²_pre, so their evidence is that of their mean squares.
-    squares = (data.labels**2).mean(2, keepdim=True)
-    pooled = Regressions(data.rows, squares.sqrt(), residual[:, :1], data.freedom)
-    ridges = posterior.values.mean() * torch.logspace(-16, 8, 2401, dtype=torch.float64)
-    score, scale = Posterior.isotropic(1.0, pooled).evidence(ridges)
-    best = score.argmax()
-    ridge, ones = ridges[best][None], rows.new_ones(1, q, 1)
-    mean = posterior.mean(ridge, ones)[0]
-    variances = scale[0, 0, best] * ridge / (posterior.values[0] + ridge)
-    covariance_root = space.basis * (q * variances).sqrt()
+    # With columns N(0, s²I), choose σ²_pre/s² by marginal likelihood, at the best σ²_pre for each.
+    ratios = information.mean() * torch.logspace(-16, 8, 2401, dtype=torch.float64)
+    signal_to_noise = information[:, None] / ratios
+    squares = (information * along.square().mean(1)) @ (1 / (1 + signal_to_noise))
+    squares += sigma_pre**2 * fit.unit_residual
+    best = (signal_to_noise.log1p().sum(0) + fit.n_pre * squares.clamp(min=1e-300).log()).argmin()
+    precisions = information + ratios[best]  # of the posterior, in units of 1/σ²_pre
+    mean = space.basis @ ((information / precisions)[:, None] * along)
+    covariance_root = space.basis * (q * squares[best] / fit.n_pre / precisions).sqrt()
 
     # E[B⋆B⋆ᵀ] is B̄B̄ᵀ plus q posterior covariances, whose root joins B̄ as further features.
     # Σ_α grows to keep the mean, or the radius, of the tasks.
