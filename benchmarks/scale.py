@@ -52,5 +52,8 @@ def rows(seed: int, device: str) -> Rows:
                     f"--until={stage}",
                 )
                 used = usage(next(Path(folder).rglob(f"{stage}-*.tsv")))
-            row += [seconds(used.seconds), f"{used.megabytes} MB"]
+            row += [
+                seconds(used.seconds),
+                f"{used.megabytes} MB" if used.megabytes else "not sampled",
+            ]
         yield [*row, f"{cost.minutes} min, {cost.mem_mb} MB"]

@@ -28,6 +28,8 @@ def seconds(value: float, estimated: bool = False) -> str:
 
 
 def ratio(slow: float, fast: float) -> str:
+    if slow < 0.05 * fast:
+        return f"{slow / fast:.2f}×"
     return f"{slow / fast:,.{1 if slow < 10 * fast else 0}f}×"
 
 

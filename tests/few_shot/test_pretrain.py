@@ -229,6 +229,14 @@ def test_a_code_for_a_missing_value_is_named_and_does_no_harm(code):
     assert frame.loc[41, "c"] == code
 
 
+def test_such_a_code_among_the_labels_is_a_missing_label():
+    coded, gap = Y.copy(), Y.copy()
+    coded[41, 2], gap[41, 2] = -999, np.nan
+    with pytest.warns(UserWarning, match="task '2' holds -999 in row 41,"):
+        prior = ft.pretrain(X, coded)
+    np.testing.assert_allclose(predictions(prior), predictions(ft.pretrain(X, gap)), atol=1e-7)
+
+
 def test_one_wild_value_in_a_new_row_does_not_swamp_its_prediction():
     model, row = ft.TransferRegressor(ft.pretrain(X, Y)).fit(X[:30], Y[:30, 0]), X[40:41].copy()
     row[0, np.abs(model.coef_).argmax()] = 1e4

@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 #: range. A code such as −999 need not lie as far.
 STRAY = 1000
 STRAY_CODE = 10
+#: Fewer other values than this do not show a column's range.
+LEAST_OTHERS = 7
 
 
 def without_copies(tasks: Tasks) -> Tasks:
@@ -41,26 +43,51 @@ def without_copies(tasks: Tasks) -> Tasks:
     return replace(tasks, tasks=kept).compact()
 
 
-def mend_strays(features: np.ndarray, names: Sequence[str], row_names: np.ndarray) -> None:
-    """Replace a value such as −999, far outside all others of its column, by their median."""
-    low, high, mean = features.min(0), features.max(0), features.mean(0)
-    # Rare strays leave a column's mean close to one end of its range.
-    lopsided = (high > low) & (np.minimum(mean - low, high - mean) < 0.25 * (high - low))
-    for column in np.flatnonzero(lopsided).tolist():
+def without_strays(tasks: Tasks, names: Sequence[str], row_names: np.ndarray) -> Tasks:
+    """Return the tasks without values such as −999, far outside all others of their column.
+
+    Such a label is left out. Such a feature's value is replaced, in place, by the others' median.
+    """
+    features = tasks.features.numpy()
+    for column in np.flatnonzero(_is_lopsided(features)).tolist():
         values = features[:, column]
-        stray = low[column] if mean[column] > (low[column] + high[column]) / 2 else high[column]
-        cells = values == stray
-        others = values[~cells]
-        spread, distance = np.ptp(others), np.abs(others - stray).min()
-        is_code = re.fullmatch(r"-?99+(\.9+)?", f"{stray:.12g}")
-        too_far = (STRAY_CODE if is_code else STRAY) * spread
-        if spread > 1e-6 * np.abs(others).max() and distance > too_far:
-            rows = row_names[cells]
-            more = f" and {len(rows) - 1} more" if len(rows) > 1 else ""
-            warnings.warn(
-                f"column {names[column] if len(names) else column!r} holds {stray:g} in row "
-                f"{rows[0]}{more}, but its other values lie between {others.min():g} and "
-                f"{others.max():g}. It was taken for a missing value, and replaced by the median.",
-                stacklevel=4,
-            )
-            values[cells] = np.median(others)
+        if (cells := _strays(values)).any():
+            what = f"column {names[column] if len(names) else column!r}"
+            _warn(what, values, cells, row_names, "replaced by the median")
+            values[cells] = np.median(values[~cells])
+    kept = []
+    for task in tasks.tasks:
+        labels = task.labels.numpy()
+        if len(labels) and _is_lopsided(labels) and (cells := _strays(labels)).any():
+            _warn(f"task {task.name!r}", labels, cells, row_names[task.rows.numpy()], "left out")
+            task = task.keeping(torch.from_numpy(~cells))
+        kept.append(task)
+    return replace(tasks, tasks=kept)
+
+
+def _is_lopsided(values: np.ndarray) -> np.ndarray:
+    """Return whether each column's mean lies near one end of its range, as rare strays leave it."""
+    low, high, mean = values.min(0), values.max(0), values.mean(0)
+    return (high > low) & (np.minimum(mean - low, high - mean) < 0.25 * (high - low))
+
+
+def _strays(values: np.ndarray) -> np.ndarray:
+    """Return which cells hold the value that is furthest from the mean, if that is a stray."""
+    furthest = values[np.abs(values - values.mean()).argmax()]
+    others = values[values != furthest]
+    spread, distance = np.ptp(others), np.abs(others - furthest).min()
+    is_code = re.fullmatch(r"(-99+|999+)(\.9+)?", f"{furthest:.12g}")
+    too_far = distance > (STRAY_CODE if is_code else STRAY) * spread
+    others_vary = len(others) >= LEAST_OTHERS and spread > 1e-6 * np.abs(others).max()
+    return (values == furthest) & (too_far and others_vary)
+
+
+def _warn(what: str, values: np.ndarray, cells: np.ndarray, rows: np.ndarray, fate: str) -> None:
+    others, count = values[~cells], cells.sum()
+    more = f" and {count - 1} more" if count > 1 else ""
+    warnings.warn(
+        f"{what} holds {values[cells][0]:g} in row {rows[cells][0]}{more}, but its other values "
+        f"lie between {others.min():g} and {others.max():g}. It was taken for a missing value, and "
+        f"{fate}.",
+        stacklevel=5,
+    )

@@ -8,7 +8,7 @@ import torch
 
 from feature_transfer.data.table import Chunk, Table, folded, listed
 from feature_transfer.errors import InputError
-from feature_transfer.few_shot.mending import mend_strays, without_copies
+from feature_transfer.few_shot.mending import without_copies, without_strays
 from feature_transfer.few_shot.progress import progress_bar
 from feature_transfer.few_shot.tasks import MIN_LABELS, Task, Tasks
 
@@ -37,8 +37,7 @@ def read_sample(table: Table) -> tuple[Tasks, list[str]]:
     if sample.kept < read:
         log.info("pretraining uses %d of the %d rows, evenly spread", sample.kept, read)
     every, row_names = sample.tasks(table.task_names)
-    mend_strays(every.features.numpy(), table.feature_names, row_names)
-    every = without_copies(every)
+    every = without_copies(without_strays(every, table.feature_names, row_names))
     skipped = [task.name for task in every.tasks if not task.usable]
     tasks = every.usable()
     if len(tasks) < 2:
