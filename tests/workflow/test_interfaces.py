@@ -104,11 +104,11 @@ def test_as_a_module_it_leaves_the_default_target_and_reads_what_the_parent_make
     call(command, tmp_path)
     assert "Nothing to be done" in call(command, tmp_path)
     prior = study.folder / "results/study/datasets/own/prior.npz"
-    centre, values = ft.load(prior).centre, study.values()
+    centre, values = ft.load(prior).geometry.centre, study.values()
     write_tasks(tmp_path / "raw.csv", seed=1)
     np.savetxt(tmp_path / "raw.txt", ft.ar_covariance(8, 0.9))
     call(command, tmp_path)
-    assert (ft.load(prior).centre != centre).all() and (study.values() != values).all()
+    assert (ft.load(prior).geometry.centre != centre).all() and (study.values() != values).all()
 
 
 def test_named_targets_ask_for_one_result_and_stay_out_of_the_rule_graph(tmp_path):
