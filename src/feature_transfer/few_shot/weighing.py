@@ -22,6 +22,9 @@ from feature_transfer.solvers.lbfgs import by_autograd, descend
 ROUNDS = 6
 STEPS = 6
 LEAST_GAIN = 2.0
+#: A round magnifies rounding errors, which differ between builds of the libraries. Each round
+#: therefore ends on a grid of this spacing, so that the next starts from the same point in all.
+GRID = 2.0**-10
 #: How far, a priori, the parameters move from their start, and a component's from its twin's.
 FROM_START = 2.0
 FROM_TWIN = 1.0
@@ -66,6 +69,7 @@ def weigh(episodes: Episodes, tasks: int, linear: bool, start: Tensor | None = N
         function = by_autograd(partial(loss, origin=moves.flatten(), whitening=whitening))
         descent = descend(function, torch.zeros_like(whitening[0]), STEPS, LEAST_GAIN / STEPS)
         moves = moves + (whitening @ descent.point).view_as(centre)
+        moves = (moves / GRID).round() * GRID
         if descent.gain < LEAST_GAIN:
             break
     parameters = centre + moves
