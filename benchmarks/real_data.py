@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.timing import Rows
 from feature_transfer.data.dataset import Layout
-from feature_transfer.data.files import read_tasks
+from feature_transfer.data.reading import read_tasks
 from feature_transfer.few_shot.evaluation import evaluate
 from feature_transfer.few_shot.rivals import RIVALS, OldTasks, RandomEffects, Rival, pooled_boosting
 from feature_transfer.few_shot.sampling import read_sample
@@ -63,7 +63,7 @@ def rows(folder: Path, seed: int) -> Rows:
     for path in sorted(folder.glob("*.npz")):
         with np.load(path) as arrays:
             layout = Layout(features=["X"], task="task" if "task" in arrays else None)
-        tasks, _ = read_sample(read_tasks(path, layout))
+        tasks = read_sample(read_tasks(path, layout)).usable()
         folds = islice(folds_of(tasks, 4, 0.4, False, seed), FOLDS)
         errors = pd.concat(
             evaluate(fold, SIZES, 12, seed, rivals=RIVALS | OTHERS) for fold in folds

@@ -1,4 +1,4 @@
-"""The `feature-transfer` command: Snakemake on the bundled workflow, in the current folder."""
+"""The `feature-transfer` command: one for a user's table, or Snakemake on the bundled workflow."""
 
 import argparse
 import os
@@ -6,15 +6,22 @@ import shutil
 import sys
 from pathlib import Path
 
-from feature_transfer import __version__
+from feature_transfer import __version__, commands
 from feature_transfer.errors import InputError
 from feature_transfer.study.config.reading import read_config
 from feature_transfer.study.planning.folders import folders_for
 
 HELP = """\
-usage: feature-transfer [TARGET ...] [--configfile FILE] [--cores N] [SNAKEMAKE OPTIONS]
+usage: feature-transfer {predict,pretrain,evaluate} TABLE ...
+       feature-transfer [TARGET ...] [--configfile FILE] [--cores N] [SNAKEMAKE OPTIONS]
 
-Run the feature-transfer workflow. Results go to figures/ and results/ in the current folder.
+For a table of your own related regression tasks. Each command has its own --help.
+
+  predict                   write every row back, with a prediction and an interval
+  pretrain                  save a prior for later tables
+  evaluate                  measure whether transfer helps, and draw what was learnt
+
+Otherwise, run the workflow. Results go to figures/ and results/ in the current folder.
 Without a config file it regenerates every figure of the paper, which takes a few minutes.
 
   --init                    copy the example configs, their manual and the Slurm profile here
@@ -43,7 +50,9 @@ def workflow_folder() -> Path:
 
 def main() -> None:
     arguments, root = sys.argv[1:], workflow_folder()
-    if "-h" in arguments or "--help" in arguments:
+    if arguments and arguments[0] in commands.COMMANDS:
+        commands.run(arguments[0], arguments[1:])
+    elif "-h" in arguments or "--help" in arguments:
         print(HELP, end="")
     elif arguments == ["--version"]:
         print(__version__)

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 import uuid
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+#: A spreadsheet takes a cell that starts like this for a formula, unless it is a number.
+FORMULA = r"^(\s*[-+=@]|[\t\r])"
+
+
+def inert(text: str) -> str:
+    """Return a user's text for a CSV file, after an apostrophe if it could be a formula."""
+    is_number = re.fullmatch(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*", text)
+    return f"'{text}" if re.match(FORMULA, text) and not is_number else text
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from feature_transfer.few_shot.verdict import verdict
 
 
 def sample_of(x, y):
-    return read_sample(read_arrays(x, y))[0]
+    return read_sample(read_arrays(x, y)).usable()
 
 
 def curves_of(x, y, **options):

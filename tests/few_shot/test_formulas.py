@@ -144,7 +144,7 @@ def test_each_tasks_fit_is_ridge_regression_on_its_own_labels(shape, monkeypatch
     if shape == "gaps":
         y[np.random.default_rng(0).random(y.shape) < 0.2] = np.nan
     data = (x, y) if shape in ("wide", "gaps") else ([x] * 5, list(y.T))
-    sample, _ = read_sample(read_arrays(*data))
+    sample = read_sample(read_arrays(*data))
     fits, _ = task_fits.ridge_fits(sample.features, sample)
     for fit, labels in zip(fits.T, y.T, strict=True):
         seen = ~np.isnan(labels)
@@ -156,7 +156,7 @@ def test_the_shared_slopes_ignore_the_tasks_levels():
     generator, slopes = np.random.default_rng(0), np.array([2.0, -1, 0.5])
     xs = [generator.normal(size=(300, 3)) + level for level in range(8)]
     ys = [x @ slopes - 5 * x.mean() for x in xs]
-    sample, _ = read_sample(read_arrays(xs, ys))
+    sample = read_sample(read_arrays(xs, ys))
     taught = torch.arange(8)[:, None] % 2 != torch.arange(3)
     found = shared_slopes(sample, taught)
     np.testing.assert_allclose(found.T, [slopes / np.linalg.norm(slopes)] * 3, atol=0.03)

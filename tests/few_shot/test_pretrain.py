@@ -5,7 +5,7 @@ from problems import tasks
 from sklearn.linear_model import RidgeCV
 
 import feature_transfer as ft
-from feature_transfer.data import table
+from feature_transfer.data import source
 from feature_transfer.data.arrays import read_arrays
 from feature_transfer.few_shot import progress, sampling
 
@@ -49,18 +49,16 @@ def test_missing_labels_are_left_out_however_the_rows_are_chunked(missing, monke
     y[200:][np.random.default_rng(0).random((700, 8)) < missing] = np.nan
     y[:, 0], y[:, 1] = np.where(np.arange(900) < 850, np.nan, x[:, 1]), 1 + x[:, 0]
     whole = ft.pretrain(x, y)
-    monkeypatch.setattr(table, "CHUNK_ENTRIES", 3000)
+    monkeypatch.setattr(source, "BATCH_ENTRIES", 3000)
     np.testing.assert_allclose(predictions(ft.pretrain(x, y)), predictions(whole), atol=1e-7)
     np.testing.assert_allclose(whole.estimate.label_variances, np.nanvar(y, 0, ddof=1))
 
 
 def test_a_large_table_is_sampled_evenly_and_short_tasks_stay_whole(monkeypatch):
     monkeypatch.setattr(sampling, "MAX_ENTRIES", 6000)
-    monkeypatch.setattr(table, "CHUNK_ENTRIES", 900)
+    monkeypatch.setattr(source, "BATCH_ENTRIES", 900)
     labels = [np.arange(count, dtype=float) for count in (20_000, 30, 5000)]
-    sample, _ = sampling.read_sample(
-        read_arrays([np.c_[y, y % 7] + len(y) for y in labels], labels)
-    )
+    sample = sampling.read_sample(read_arrays([np.c_[y, y % 7] + len(y) for y in labels], labels))
     assert len(sample.features) <= 1005 and len(sample.tasks[1].labels) == 30
     for task, whole in zip(sample.tasks[::2], labels[::2], strict=True):
         np.testing.assert_array_equal(sample.features[task.rows, 0], task.labels + len(whole))

@@ -6,7 +6,7 @@ import pytest
 from problems import tasks
 
 import feature_transfer as ft
-from feature_transfer.data import table
+from feature_transfer.data import source
 from feature_transfer.data.matrices import read_matrix
 
 X, Y, _ = (it.round(3) for it in tasks(rows=90, p=3, count=4))
@@ -19,7 +19,7 @@ WIDE_PRIOR, LONG_PRIOR = ft.pretrain(X, Y), ft.pretrain([X] * 4, list(Y.T))
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(table, "CHUNK_ENTRIES", 200)
+    monkeypatch.setattr(source, "BATCH_ENTRIES", 200)
 
 
 def assert_like(prior, wanted=WIDE_PRIOR):

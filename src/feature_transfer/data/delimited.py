@@ -1,100 +1,218 @@
-"""Tasks from a CSV file, as spreadsheets save them."""
+"""Text files with separators, as spreadsheets, R, Stata, SPSS and Spark save them.
 
+Every cell stays text here, so that an id such as 007 can be written back as it was.
+"""
+
+import _csv
+import codecs
 import csv
+import io
+import logging
 import re
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
+from feature_transfer.data.cells import matches
 from feature_transfer.data.dataset import Layout
-from feature_transfer.data.table import Chunk, Roles, Table, chunk_rows, from_frames, matching
+from feature_transfer.data.header import (
+    HEADER_ROWS,
+    Header,
+    checked_rows,
+    find_header,
+    under_no_name,
+)
+from feature_transfer.data.source import Batch, Source
 from feature_transfer.errors import InputError
 
-#: The header is looked for in this many rows.
-HEADER_ROWS = 50
-MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "<NA>"]
+log = logging.getLogger(__name__)
+
+#: The decimal mark and the presence of row names are judged on about this many characters.
+HEAD_SIZE = 200_000
+#: The bytes that are parsed at a time. A row must fit into them.
+BLOCK_SIZE = 2**21
+STRAY_QUOTE = 'A stray " may have joined several rows: close it, or remove it.'
 
 
-def read_delimited(path: Path, layout: Layout) -> Table:
-    row, separator, names = _header(path, layout)
-    roles = Roles.among(names, layout)
-    # One column more than the header has shows whether a row is too long.
-    places = range(len(names) + 1)
-    first = next(i for i, name in enumerate(names) if name)  # row labels may stand before it
-    unnamed = [i for i, name in enumerate([*names, ""]) if not name and i > first]
-
-    def frames() -> Iterator[pd.DataFrame]:
-        with path.open(encoding=layout.encoding, newline="") as file:
-            for _ in islice(csv.reader(file, delimiter=separator), row):
-                pass
-            for frame in pd.read_csv(
-                file,
-                sep=separator,
-                decimal=layout.decimal,
-                names=places,
-                dtype=None if roles.task is None else {roles.task: str},
-                na_values={i: [""] if i == roles.task else MISSING for i in places},
-                keep_default_na=False,
-                skip_blank_lines=False,
-                skipinitialspace=True,
-                low_memory=False,
-                chunksize=chunk_rows(len(names)),
-            ):
-                aligned = isinstance(frame.index, pd.RangeIndex)
-                frame.index = (
-                    frame.index + row + 1 if aligned else range(row + 1, row + 1 + len(frame))
-                )
-                for number in frame.index[frame[unnamed].notna().any(axis=1) | (not aligned)][:1]:
-                    raise InputError(
-                        f"row {number} has a value under no column name. Name every column, and "
-                        f"check the separator ({separator!r}) and the decimal mark."
-                    )
-                yield frame
-
-    table = from_frames(names, roles, frames, layout.decimal)
-    return replace(table, chunks=lambda: _without_totals(table.chunks()))
+@dataclass(frozen=True)
+class _Dialect:
+    separator: str
+    encoding: str
+    header_row: int
+    header_lines: int  #: up to the header's end. A title in quotes may have several.
+    names: list[str]
+    quotes_text: bool  #: if so, as with R, a bare NA is a gap and "NA" is a text
 
 
-def _without_totals(chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-    """A spreadsheet's last row of sums would pass for a row of data, and outweigh all others."""
-    sums, last, rows = np.zeros(()), np.zeros(()), 0
-    for chunk in chunks:
-        if len(chunk.labels):
-            sums = sums + np.r_[chunk.features.sum(0), np.nansum(chunk.labels, 0)]
-            last, rows = (
-                np.r_[chunk.features[-1], np.nan_to_num(chunk.labels[-1])],
-                rows + len(chunk.labels),
-            )
-        yield chunk
-    if (
-        rows > 3
-        and np.count_nonzero(last) > 1
-        and np.allclose(sums - last, last, rtol=0.01, atol=0)
-    ):
-        raise InputError("its last row is the sum of the rows above. Remove the totals.")
+def read_delimited(path: Path, layout: Layout, wanted: Sequence[str]) -> Source:
+    """Return the table below the row that shows the wanted columns. The file may be compressed."""
+    with io.TextIOWrapper(pa.input_stream(path), layout.encoding, newline="") as file:
+        lines = [*islice(file, HEADER_ROWS), *file.readlines(HEAD_SIZE)]
+    separator, header = _separator_and_header(lines, layout, wanted)
+    reader = _rows(lines, separator)
+    for _ in islice(reader, header.row):
+        pass
+    header_lines = reader.line_num
+    try:
+        body = [cells for cells in reader if sum(map(bool, cells)) > 1]
+    except csv.Error:
+        body = []
+    quotes_text = lines[header_lines - 1].startswith('"')
+    names = _names_of_all_cells(header.names, body, quotes_text)
+    dialect = _Dialect(separator, layout.encoding, header.row, header_lines, names, quotes_text)
+    notation = layout.notation
+    if notation.decimal is None:
+        notation = replace(notation, decimal=_decimal_mark(body))
+    return Source(names, lambda: _batches(path, dialect), notation, is_sheet=True)
 
 
-def _header(path: Path, layout: Layout) -> tuple[int, str, list[str]]:
-    """Its row number, separator and names: the fullest row that shows the layout's columns."""
-    with path.open(encoding=layout.encoding, newline="") as file:
-        lines = list(islice(file, HEADER_ROWS))
-    wanted = [*layout.targets, *filter(None, [layout.task])]
-    found = []
-    for separator in layout.separator or ",;\t|":
+def _rows(lines: list[str], separator: str) -> "_csv.Reader":
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+
+
+def _separator_and_header(
+    lines: list[str], layout: Layout, wanted: Sequence[str]
+) -> tuple[str, Header]:
+    headers = {}
+    for separator in layout.separator or ",;\t| ":
         try:
-            for row, cells in enumerate(
-                csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
-            ):
-                names = [re.sub(r"^Unnamed: \d+$", "", cell.strip()) for cell in cells]
-                filled = sum(map(bool, names))
-                shown = sum(bool(matching(pattern, names)) for pattern in wanted) * (filled > 1)
-                found.append(((shown, filled, -row), (row, separator, names)))
+            if header := find_header(_rows(lines[:HEADER_ROWS], separator), wanted):
+                headers[separator] = header
         except csv.Error:  # with the wrong separator, a wide row is one enormous cell
             continue
-    if not any(rank[1] for rank, _ in found):
+    if not headers:
         raise InputError("it is empty")
-    return max(found)[1]
+
+    def rank(separator: str) -> tuple[bool, int, bool, int]:
+        header = headers[separator]  # spaces also stand in titles and names, so they come last
+        return header.filled > 1, header.shown, separator != " ", header.filled
+
+    separator = max(headers, key=rank)
+    return separator, headers[separator]
+
+
+def _names_of_all_cells(names: list[str], body: list[list[str]], quotes_text: bool) -> list[str]:
+    """Return a name for each cell of a row, where header and rows differ in length throughout."""
+    lengths = {len(cells) for cells in body}
+    if len(lengths) != 1:
+        return names
+    (length,) = lengths
+    if not any(names[length:]) and not any(any(cells[len(names) :]) for cells in body):
+        return (names + [""] * length)[:length]  # one of them ends in spare separators
+    firsts = [cells[0] for cells in body]
+    is_counted = firsts == [str(row + 1) for row in range(len(body))]
+    are_row_names = len(set(firsts)) == len(firsts) and (quotes_text or is_counted)
+    if length == len(names) + 1 and are_row_names:  # as R's write.table has them
+        return ["", *names]
+    return names
+
+
+def _decimal_mark(body: list[list[str]]) -> str | None:
+    """Return the mark of the numbers that cannot have a thousands mark in that place."""
+    counts = dict.fromkeys(".,", 0)
+    for cells in body:
+        for cell in map(str.strip, cells):
+            number = re.fullmatch(r"[-+]?\d*([.,])\d+([eE][-+]?\d+)?", cell)
+            if number and not re.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}", cell):
+                counts[number[1]] += 1
+    if not any(counts.values()):
+        return None
+    return "," if counts[","] > counts["."] else "."
+
+
+def _batches(path: Path, dialect: _Dialect) -> Iterator[Batch]:
+    places = [str(place) for place in range(len(dialect.names))]
+    uneven = _UnevenRows(dialect)
+    is_utf8 = codecs.lookup(dialect.encoding).name in ("utf-8", "utf-8-sig")
+    options = {
+        "read_options": pyarrow.csv.ReadOptions(
+            use_threads=False,  # otherwise a faulty row has no number
+            block_size=BLOCK_SIZE,
+            skip_rows=dialect.header_lines,
+            column_names=places,
+            encoding="utf8" if is_utf8 else dialect.encoding,
+        ),
+        "parse_options": pyarrow.csv.ParseOptions(
+            delimiter=dialect.separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=uneven,
+        ),
+        "convert_options": pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(places, pa.string()),
+            null_values=["", "NA"] if dialect.quotes_text else [""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    }
+    next_row = dialect.header_row + 1
+    try:
+        with pyarrow.csv.open_csv(path, **options) as reader:
+            for block in reader:
+                skipped = [row for row in uneven.skipped if row >= next_row]
+                rows = np.arange(next_row, next_row + len(block) + len(skipped))
+                batch = Batch.of(block.columns, np.setdiff1d(rows, skipped)[: len(block)])
+                if len(batch):
+                    next_row = batch.row_names[-1] + 1
+                    _check_quotes(batch, dialect)
+                    yield checked_rows(batch, dialect.names)
+    except pa.ArrowInvalid as error:
+        if "UTF8" in str(error):
+            raise UnicodeError from None
+        if "straddl" in str(error):
+            raise InputError(f"a row after row {next_row - 1} has no end. {STRAY_QUOTE}") from None
+        if not re.search("Empty CSV|Could not skip", str(error)):  # a header and nothing else
+            raise InputError(uneven.fault or str(error)) from None
+
+
+class _UnevenRows:
+    """Decides what happens to a row that has more or fewer cells than the header."""
+
+    def __init__(self, dialect: _Dialect) -> None:
+        self.dialect = dialect
+        self.skipped: list[int] = []
+        self.fault = ""
+
+    def __call__(self, row: pyarrow.csv.InvalidRow) -> str:
+        dialect = self.dialect
+        number = row.number - dialect.header_lines + dialect.header_row
+        text = row.text.strip(f" \t\r\n{dialect.separator}")
+        is_note = row.actual_columns == 1 and re.search(r"[^\W\d]", text) and "\n" not in text
+        if is_note:
+            log.info("Row %d is taken for a note, and left out: %.60r", number, text)
+        if is_note or not text:
+            self.skipped.append(number)
+            return "skip"
+        if "\n" in text:
+            self.fault = f"row {number} runs over several lines. {STRAY_QUOTE}"
+        elif row.actual_columns > row.expected_columns:
+            self.fault = under_no_name(number)
+        else:
+            self.fault = (
+                f"row {number} has {row.actual_columns} cells, but the header has "
+                f"{row.expected_columns}. A gap needs its separator ({dialect.separator!r}) too."
+            )
+        return "error"
+
+
+def _check_quotes(batch: Batch, dialect: _Dialect) -> None:
+    """Refuse a cell that holds whole rows, as two stray quotes in one column leave it."""
+    separator = re.escape(dialect.separator)
+    for place in range(len(dialect.names)):
+        column = batch.cells.column(place).chunk(0)
+        if b"\n" not in (column.buffers()[2] or pa.py_buffer(b"")).to_pybytes():
+            continue
+        for row in np.flatnonzero(matches(column, "\n")):
+            cell = column[row].as_py()
+            breaks = len(re.findall(r"[\r\n]+\s*\S", cell))
+            has_rows = cell.count(dialect.separator) >= max(breaks, 1) * (len(dialect.names) - 1)
+            if has_rows and re.search(rf"(?m)(^|{separator})-?[\d.,]+\r?({separator}|$)", cell):
+                raise InputError(
+                    f"a quote opens in row {batch.row_names[row]}, and its cell holds the next "
+                    f"{breaks} lines. {STRAY_QUOTE}"
+                )

@@ -29,6 +29,11 @@ class Candidates:
     log_weights: Tensor  #: components × multipliers
     learnt: int  #: how many of the first components were learnt. The rest are safeguards.
 
+    @property
+    def needs_no_label(self) -> bool:
+        """Whether it knows the labels' level, which a prior of format 1 does not."""
+        return not self.mixture.foreign.all()
+
     def log_prior(self, labels: float) -> Tensor:
         """Return the log weights for a task with this many labels.
 

@@ -6,9 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from feature_transfer.data.encoding import Encoding
 from feature_transfer.few_shot.candidates import Candidates
-from feature_transfer.few_shot.geometry import Geometry
+from feature_transfer.few_shot.geometry import Geometry, root_of
 from feature_transfer.few_shot.mixture import Mixture
+from feature_transfer.few_shot.old_rows import OldRows
 from feature_transfer.few_shot.paper_estimate import PaperEstimate
 from feature_transfer.few_shot.parts import KERNELS, LEARNT_KERNELS, MEANS, NOISE_POWERS, Parts
 from feature_transfer.few_shot.prior import Prior
@@ -34,8 +36,7 @@ FLAT_OFFSET, FLAT_SCALE = 1e8, 30.0
 def migrated(arrays: Mapping[str, np.ndarray]) -> Prior:
     """Return the same kernels, ridges and weights as a prior of the present format."""
     old = {name: torch.from_numpy(arrays[name]) for name in LAYOUT}
-    values, vectors = torch.linalg.eigh(old["task_prior"])
-    factor, p = vectors * values.clamp(min=0).sqrt(), len(values)
+    factor, p = root_of(old["task_prior"]), len(old["task_prior"])
     geometry = _geometry(old["centre"], old["scale"], old["covariance"])
     parts = Parts(
         trees=Trees.none(),
@@ -57,7 +58,8 @@ def migrated(arrays: Mapping[str, np.ndarray]) -> Prior:
         label_variances=old["label_variances"],
     )
     return Prior(
-        feature_names=read_json(arrays, "feature_names"),
+        encoding=Encoding.of_numbers(read_json(arrays, "feature_names"), old["centre"].tolist()),
+        old_rows=OldRows.none(p),
         tasks=read_json(arrays, "tasks"),
         skipped=read_json(arrays, "skipped"),
         level=0.0,

@@ -39,7 +39,7 @@ class Geometry:
 
     @cached_property
     def inverse_scale(self) -> Tensor:
-        return torch.where(self.scale > 0, 1 / self.scale, 0)
+        return reciprocal(self.scale)
 
     @cached_property
     def varying(self) -> int:
@@ -68,7 +68,7 @@ def geometry_of(rows: Tensor) -> Geometry:
     centre, scale = units_of(rows)
     if not scale.any():
         raise InputError("every feature is constant, so nothing can be learnt")
-    z = (evenly(rows, ROWS_FOR_AXES) - centre) * torch.where(scale > 0, 1 / scale, 0)
+    z = (evenly(rows, ROWS_FOR_AXES) - centre) * reciprocal(scale)
     axes = _discount(z[:, scale > 0])
     discount = z.new_zeros(len(scale), axes.shape[1])
     discount[scale > 0] = axes
@@ -98,6 +98,17 @@ def units_of(rows: Tensor, weights: Tensor | None = None) -> tuple[Tensor, Tenso
         few_values = len(values) <= min(9, len(rows) // 4)
         constant[column] = few_values and bool(values.diff().min() > 1e-8 * centre[column].abs())
     return centre, torch.where(constant, 0, scale)
+
+
+def reciprocal(scale: Tensor) -> Tensor:
+    """Return 1/scale, with 0 for a feature that is constant."""
+    return torch.where(scale > 0, 1 / scale, 0)
+
+
+def root_of(covariance: Tensor) -> Tensor:
+    """Return F with FFᵀ = covariance. Its columns are the eigenvectors, and the last is longest."""
+    values, vectors = torch.linalg.eigh(covariance)
+    return vectors * values.clamp(min=0).sqrt()
 
 
 def evenly(values: Tensor, most: int) -> Tensor:

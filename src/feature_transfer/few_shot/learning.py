@@ -1,17 +1,18 @@
 """From old tasks to a prior: learn the parts, and weigh them on tasks that they did not see."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from feature_transfer.data.encoding import Encoding
 from feature_transfer.few_shot.candidates import with_safeguards
 from feature_transfer.few_shot.episodes import LENGTH, Episodes, episodes_of
-from feature_transfer.few_shot.geometry import geometry_of
+from feature_transfer.few_shot.geometry import geometry_of, reciprocal
 from feature_transfer.few_shot.learning_parts import PartLearner
+from feature_transfer.few_shot.old_rows import OldRows
 from feature_transfer.few_shot.paper_estimate import PaperEstimate
 from feature_transfer.few_shot.parts import KERNELS, LEARNT_KERNELS, Parts
 from feature_transfer.few_shot.prior import Prior
@@ -30,9 +31,16 @@ LEAST_GAIN = 0.05
 
 
 @torch.no_grad()
-def learn(raw: Tasks, feature_names: Sequence[str] = (), skipped: Sequence[str] = ()) -> Prior:
-    """Return the prior that these tasks, which must all be usable, give over a new one."""
+def learn(every: Tasks, encoding: Encoding | None = None) -> Prior:
+    """Return the prior that the usable ones among these tasks give over a new task.
+
+    Without an encoding the features have no names.
+    """
+    raw = every.usable()
     geometry = geometry_of(raw.features)
+    encoding = encoding or Encoding.of_numbers([], geometry.centre.tolist())
+    # Only a table with names can ask about an old task later.
+    old_rows = OldRows.of(every) if encoding.targets else OldRows.none(len(geometry.scale))
     level, unit = float(raw.levels.median()), float(raw.spreads.median())
     rescaled = [replace(task, labels=(task.labels - level) / unit) for task in raw.tasks]
     tasks = Tasks(geometry.standardised(raw.features), rescaled, raw.wide)
@@ -71,9 +79,10 @@ def learn(raw: Tasks, feature_names: Sequence[str] = (), skipped: Sequence[str] 
     shares = _variance_shares(episodes, linear)
     noise_share = float(shares[-1])
     return Prior(
-        feature_names=list(feature_names),
+        encoding=encoding,
+        old_rows=old_rows,
         tasks=[task.name for task in tasks.tasks],
-        skipped=list(skipped),
+        skipped=every.unusable,
         level=level,
         unit=unit,
         geometry=geometry,
@@ -142,7 +151,7 @@ def _paper_estimate(
     covariance = _within_tasks(tasks)
     spread = covariance.diagonal().clamp(min=0).sqrt()
     spread = torch.where(spread > 1e-6, spread, 0)
-    inverse = torch.where(spread > 0, 1 / spread, 0)
+    inverse = reciprocal(spread)
     covariance.mul_(inverse).mul_(inverse[:, None])
     slopes = parts.factors[1 : 1 + p, parts.kernel_of_factor == LEARNT_KERNELS.index("slopes")]
     factor = spread[:, None] * slopes

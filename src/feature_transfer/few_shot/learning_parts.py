@@ -1,13 +1,12 @@
 """Learning the parts from the old tasks, once for each fold of them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import torch
 from torch import Tensor
 
-from feature_transfer.few_shot.geometry import Geometry, evenly
-from feature_transfer.few_shot.mixed_model import MixedModel, fit_mixed_model
+from feature_transfer.few_shot.geometry import Geometry, evenly, root_of
+from feature_transfer.few_shot.mixed_model import fit_mixed_model
 from feature_transfer.few_shot.parts import LEARNT_KERNELS, MEANS, Parts
 from feature_transfer.few_shot.shared_slopes import shared_slopes
 from feature_transfer.few_shot.task_fits import ridge_fits
@@ -37,7 +36,8 @@ class PartLearner:
         self.size = 2 + self.p + len(geometry.landmarks)  # of the basis
         fits, self.errors = ridge_fits(self.z, tasks)
         self.linear_fits = self._on_basis(fits)
-        self.few_rows = _thinned(tasks, min(NONLINEAR_ROWS, NONLINEAR_ENTRIES // self.p))
+        most_rows = min(NONLINEAR_ROWS, NONLINEAR_ENTRIES // self.p)
+        self.few_rows = tasks.thinned(most_rows // 5 if tasks.wide else most_rows)
         self.smooth_fits = self._smooth_fits()
 
     def learn(self, taught: Tensor) -> Iterator[Parts]:
@@ -131,7 +131,8 @@ class PartLearner:
         designs = [design[task.rows] for task in tasks.tasks]
         labels = [task.labels for task in tasks.tasks]
         model = fit_mixed_model(designs, labels, MIXED_MODEL_STEPS)
-        means["mixed_model"], factors["mixed_model"] = lift @ model.mean, lift @ _root(model)
+        means["mixed_model"] = lift @ model.mean
+        factors["mixed_model"] = lift @ root_of(model.covariance)
 
         misses = [
             y - rows @ own for y, rows, own in zip(labels, designs, model.coefficients, strict=True)
@@ -154,32 +155,13 @@ class PartLearner:
         second = fit_mixed_model(designs, rest, MIXED_MODEL_STEPS // 4, start=model)
         means["trees"] = lift @ (second.mean - model.mean)
         means["trees"][-1] = 1
-        factors["after_trees"] = lift @ _root(second)
+        factors["after_trees"] = lift @ root_of(second.covariance)
         return trees
-
-
-def _thinned(tasks: Tasks, most_rows: int) -> Tasks:
-    """Return the tasks with about this many rows in all, and at least a few for each."""
-    if tasks.wide:
-        kept = torch.zeros(len(tasks.features), dtype=torch.bool)
-        kept[evenly(torch.arange(len(kept)), most_rows // 5)] = True
-        return tasks.without_rows(~kept).compact()
-    if len(tasks.all_rows) <= most_rows:
-        return tasks
-    most = max(most_rows // len(tasks), 10)
-    cut = [task.keeping(evenly(torch.arange(len(task.rows)), most)) for task in tasks.tasks]
-    return replace(tasks, tasks=cut).compact()
 
 
 def _second_moment(functions: Tensor) -> Tensor:
     """Return a factor of the mean of the columns' outer products, with at most MAX_RANK columns."""
     factor = functions / functions.shape[1] ** 0.5
     if factor.shape[1] > MAX_RANK:
-        values, vectors = torch.linalg.eigh(factor @ factor.T)
-        factor = vectors[:, -MAX_RANK:] * values[-MAX_RANK:].clamp(min=0).sqrt()
+        factor = root_of(factor @ factor.T)[:, -MAX_RANK:]
     return factor
-
-
-def _root(model: MixedModel) -> Tensor:
-    values, vectors = torch.linalg.eigh(model.covariance)
-    return vectors * values.clamp(min=0).sqrt()

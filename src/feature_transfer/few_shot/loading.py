@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from feature_transfer.data.encoding import Encoding
 from feature_transfer.errors import InputError
 from feature_transfer.few_shot import format_1
 from feature_transfer.few_shot.parts import KERNELS, LEARNT_KERNELS, MEANS, NOISE_POWERS
@@ -20,6 +21,11 @@ from feature_transfer.files import read_json
 #: and false, a count, or a whole number below the length of the axis that follows `<`.
 LAYOUT = {
     "level": "any",
+    "old_rows/features": "any old_rows features",
+    "old_rows/labels": "any labels",
+    "old_rows/row": "<old_rows labels",
+    "old_rows/task": "<old_tasks labels",
+    "old_rows/wide": "bool",
     "unit": "positive",
     "nonlinear": "bool",
     "geometry/centre": "any features",
@@ -84,10 +90,12 @@ def load(path: str | os.PathLike[str]) -> Prior:
 
 
 def _built(kind: Any, arrays: Mapping[str, np.ndarray], prefix: str) -> Any:
-    values = {}
+    values: dict[str, Any] = {}
     for field in fields(kind):
         name = prefix + field.name
-        if is_dataclass(field.type):
+        if field.type is Encoding:
+            values[field.name] = Encoding.from_json(read_json(arrays, name))
+        elif is_dataclass(field.type):
             values[field.name] = _built(field.type, arrays, f"{name}/")
         elif field.type is torch.Tensor:
             values[field.name] = torch.from_numpy(arrays[name])
@@ -107,7 +115,10 @@ def _check(arrays: Mapping[str, np.ndarray], layout: Mapping[str, str]) -> None:
         "noise_powers": len(NOISE_POWERS),
         "tasks": len(read_json(arrays, "tasks")),
     }
-    if names := read_json(arrays, "feature_names"):
+    if layout is LAYOUT:
+        lengths["features"] = len(Encoding.from_json(read_json(arrays, "encoding")).features)
+        lengths["old_tasks"] = len(read_json(arrays, "old_rows/names"))
+    elif names := read_json(arrays, "feature_names"):
         lengths["features"] = len(names)
     for name, description in layout.items():
         array, (entries, *axes) = arrays[name], description.split()

@@ -38,7 +38,7 @@ def without_copies(tasks: Tasks) -> Tasks:
     copied = sum(int(own.sum()) for own in copies)
     if copied <= 0.95 * repeats:
         return tasks
-    log.info("%d labels are copies of others, and count once", copied)
+    log.info("%d labels are copies of others, and count once.", copied)
     kept = [task.keeping(~own) for task, own in zip(tasks.tasks, copies, strict=True)]
     return replace(tasks, tasks=kept).compact()
 
@@ -52,7 +52,7 @@ def without_strays(tasks: Tasks, names: Sequence[str], row_names: np.ndarray) ->
     for column in np.flatnonzero(_is_lopsided(features)).tolist():
         values = features[:, column]
         if (cells := _strays(values)).any():
-            what = f"column {names[column] if len(names) else column!r}"
+            what = f"column {names[column]!r}"
             _warn(what, values, cells, row_names, "replaced by the median")
             values[cells] = np.median(values[~cells])
     kept = []

@@ -1,10 +1,12 @@
 """The posterior of new tasks after their few labels: predictions, and their uncertainty."""
 
 from collections.abc import Callable
+from numbers import Real
 
 import torch
 from torch import Tensor
 
+from feature_transfer.errors import InputError
 from feature_transfer.few_shot.candidates import without_old_tasks
 from feature_transfer.few_shot.components import Conditioned, Decomposition, on_line
 from feature_transfer.few_shot.features import Features, Rows
@@ -19,6 +21,12 @@ ROWS_AT_A_TIME = 4096
 VETO = 2.0
 #: Leave-one-out errors overlap, so their log likelihood overstates what they know by this factor.
 OVERLAP = 3.0
+
+
+def check_level(level: float) -> None:
+    """Refuse the level of an interval unless it is a probability."""
+    if not (isinstance(level, Real) and 0 < level < 1):
+        raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}")
 
 
 class Posterior:
@@ -131,10 +139,14 @@ class NewTasks:
         """Return the standard deviation of a new label."""
         return self.unit * self._at(X, Posterior.deviation)
 
-    def quantiles(self, X: Tensor, levels: Tensor) -> Tensor:
-        """Return quantiles of a new label, as rows × tasks × levels."""
-        quantiles = self._at(X, lambda posterior, rows: posterior.quantiles(rows, levels))
-        return self.level[:, None] + self.unit[:, None] * quantiles
+    def mean_and_interval(self, X: Tensor, level: float) -> Tensor:
+        """Return each prediction and the two ends of its interval, as rows × tasks × 3."""
+        ends = X.new_tensor([(1 - level) / 2, (1 + level) / 2])
+
+        def of_task(posterior: Posterior, rows: Rows) -> Tensor:
+            return torch.cat([posterior.mean(rows)[:, None], posterior.quantiles(rows, ends)], 1)
+
+        return self.level[:, None] + self.unit[:, None] * self._at(X, of_task)
 
     def line(self) -> tuple[Tensor, Tensor]:
         """Return the slopes (p × tasks) and the intercepts of a linear fit."""

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from feature_transfer.few_shot.geometry import reciprocal, root_of
 from feature_transfer.model.linalg import identity
 from feature_transfer.model.predictor import fit_coefficients
 from feature_transfer.model.problem import Problem
@@ -85,7 +86,7 @@ class PaperEstimate:
 
     @property
     def _inverse_scale(self) -> Tensor:
-        return torch.where(self.scale > 0, 1 / self.scale, 0)
+        return reciprocal(self.scale)
 
     def _task_prior(self) -> Tensor:
         unit = identity(len(self.scale), self.scale)
@@ -96,8 +97,7 @@ class PaperEstimate:
 
 
 def _root(matrix: Tensor) -> Tensor:
-    values, vectors = torch.linalg.eigh(matrix)
-    return (vectors * values.clamp(min=0).sqrt()).flip(1)
+    return root_of(matrix).flip(1)
 
 
 def _problem(covariance: Tensor, factor: Tensor, noise: float) -> Problem:

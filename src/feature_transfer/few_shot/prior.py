@@ -1,15 +1,20 @@
 """What pretraining learns."""
 
 import os
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
+from dataclasses import dataclass, fields, is_dataclass, replace
+from typing import TYPE_CHECKING, Any
 
+from feature_transfer.data.encoding import Encoding
 from feature_transfer.few_shot.candidates import Candidates
 from feature_transfer.few_shot.geometry import Geometry
+from feature_transfer.few_shot.old_rows import OldRows
 from feature_transfer.few_shot.paper_estimate import PaperEstimate
 from feature_transfer.few_shot.parts import Parts
 from feature_transfer.files import Archive, write_archive
 from feature_transfer.model.problem import Problem
+
+if TYPE_CHECKING:
+    from feature_transfer.few_shot.transformer import FeatureTransformer
 
 FORMAT, VERSION = "feature-transfer prior", 2
 
@@ -18,7 +23,8 @@ FORMAT, VERSION = "feature-transfer prior", 2
 class Prior:
     """A prior over new tasks, from `pretrain` or `load`."""
 
-    feature_names: list[str]  #: empty if the features had none
+    encoding: Encoding  #: what was done with each column. Printing it says so in words.
+    old_rows: OldRows
     tasks: list[str]
     skipped: list[str]  #: tasks with fewer than three labels, or with constant ones
     level: float  #: a typical task's mean label
@@ -29,6 +35,11 @@ class Prior:
     best: Candidates  #: the default predictor's
     linear: Candidates  #: without the nonlinear parts
     estimate: PaperEstimate
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The name of each feature after encoding, or none if they came from a matrix."""
+        return list(self.encoding.features) if self.encoding.named else []
 
     @property
     def trust(self) -> float:
@@ -44,6 +55,33 @@ class Prior:
     def standardised_problem(self) -> Problem:
         """For features and labels of unit variance, with P trusted as far as `trust` says."""
         return self.estimate.standardised_problem
+
+    def predict(self, table: Any, level: float = 0.9, **layout: Any) -> Any:
+        """Predict every row of a table, from the labels that it has and those of the old tasks.
+
+        Args:
+            table: a DataFrame or a path. Its tasks may be old or new, and any label may be blank.
+            level: the probability with which an interval holds the label.
+            layout: as for `pretrain`. `task` and `targets` default to those of pretraining.
+
+        Returns:
+            The same rows in the same order, with the columns `prediction`, `lower` and `upper`. A
+            wide table gets `NAME_prediction` and so on for each task. The result is a frame of the
+            given library, or of pandas for a path.
+        """
+        from feature_transfer.few_shot.prediction import predict_table  # which imports this module
+
+        return predict_table(self, table, level, layout)
+
+    def transformer(self, k: int) -> "FeatureTransformer":
+        """Return the learnt k-dimensional representation B̂, as a scikit-learn transformer."""
+        from feature_transfer.few_shot.transformer import FeatureTransformer
+
+        return FeatureTransformer(self, k).fit()
+
+    def without_labels(self) -> "Prior":
+        """Return the prior without the old tasks' labelled rows, so that it treats them as new."""
+        return replace(self, old_rows=OldRows.none(len(self.geometry.scale)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an NPZ file, without pickle, to exactly this path."""
@@ -69,7 +107,9 @@ class Prior:
 def _add_fields(archive: Archive, holder: Any, prefix: str) -> None:
     for field in fields(holder):
         value, name = getattr(holder, field.name), prefix + field.name
-        if is_dataclass(value):
+        if isinstance(value, Encoding):
+            archive.add_json(name, value.to_json())
+        elif is_dataclass(value):
             _add_fields(archive, value, f"{name}/")
         elif isinstance(value, list):
             archive.add_json(name, value)

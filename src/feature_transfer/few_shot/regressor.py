@@ -1,20 +1,18 @@
 """The scikit-learn estimator."""
 
-from collections.abc import Sequence
 from typing import Any, Literal, Self, overload
 
 import numpy as np
-import pandas as pd
 import torch
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from torch import Tensor
 
-from feature_transfer.data.arrays import in_order
-from feature_transfer.data.table import numbers
+from feature_transfer.data.arrays import check_order, features_of
+from feature_transfer.data.frames import as_numpy, collected, column_names, in_order, is_frame
 from feature_transfer.errors import InputError
 from feature_transfer.few_shot.geometry import units_of
-from feature_transfer.few_shot.new_task import NewTasks
+from feature_transfer.few_shot.new_task import NewTasks, check_level
 from feature_transfer.few_shot.paper_estimate import RIDGELESS, PaperEstimate
 from feature_transfer.few_shot.prior import Prior
 from feature_transfer.few_shot.rescaling import warn_if_rescaled
@@ -37,7 +35,8 @@ class TransferRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         coef_, intercept_: of a linear fit, in the data's units.
 
     Each column of a matrix y is a task of its own. A DataFrame's columns are found by name, in any
-    order, and others are left out.
+    order, and are encoded as in pretraining. With a prior, a row whose label is NaN or masked is
+    left out.
     """
 
     def __init__(self, prior: Prior | None = None, predictor: str = "auto") -> None:
@@ -54,13 +53,21 @@ class TransferRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             raise InputError(f"prior must come from pretrain or load, not a {type(prior).__name__}")
         check_choice(self.predictor, "predictor", PREDICTORS)
         ridgeless = self.predictor in RIDGELESS
-        knows_level = prior is not None and not ridgeless and not prior.best.mixture.foreign.all()
-        rows, labels = self._checked_data(X, y, least_rows=0 if knows_level else 1)
+        knows_level = prior is not None and not ridgeless and prior.best.needs_no_label
+        rows, labels = self._checked_data(X, y)
         self._one_task = labels.ndim == 1
         if self._one_task:
             labels = labels[:, None]
         weights = _checked_weights(sample_weight, len(rows))
-        rows, labels, weights = rows[weights > 0], labels[weights > 0], weights[weights > 0]
+        kept = (weights > 0) & ~labels.isnan().all(1)
+        rows, labels, weights = rows[kept], labels[kept], weights[kept]
+        if labels.isnan().any():
+            raise InputError(
+                "the columns of y lack labels in different rows. Fit them one by one, or use "
+                "prior.predict on a table."
+            )
+        if not (len(rows) or knows_level):
+            raise InputError("this predictor needs at least one label")
         if prior is not None:
             warn_if_rescaled(rows, prior.geometry)
 
@@ -96,11 +103,15 @@ class TransferRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
         For several tasks the shape is rows × tasks × 2.
         """
-        if not 0 < level < 1:
-            raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}")
+        check_level(level)
         rows = self._rows(X)
-        ends = rows.new_tensor([(1 - level) / 2, (1 + level) / 2])
-        return self._shaped(self._uncertain().quantiles(rows, ends))
+        return self._shaped(self._uncertain().mean_and_interval(rows, level)[..., 1:])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.prior is not None
+        return tags
 
     @property
     def coef_(self) -> np.ndarray:
@@ -113,18 +124,24 @@ class TransferRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         intercepts = self._linear()[1].numpy()
         return float(intercepts[0]) if self._one_task else intercepts
 
-    def _checked_data(self, X: Any, y: Any, least_rows: int) -> tuple[Tensor, Tensor]:
-        prior = self.prior
-        for_rows = {"dtype": np.float64, "order": "C", "ensure_min_samples": least_rows}
+    def _checked_data(self, X: Any, y: Any) -> tuple[Tensor, Tensor]:
+        check_order(X, y)
+        may_be_missing = self.prior is not None or np.ma.isMaskedArray(y)
         for_labels = {"dtype": np.float64, "ensure_2d": False, "ensure_min_samples": 0}
-        X = _prepared(X, prior.feature_names if prior else ())
-        X, y = validate_data(self, X, _as_numpy(y), validate_separately=(for_rows, for_labels))
+        for_labels["ensure_all_finite"] = "allow-nan" if may_be_missing else True
+        if self.prior is None:
+            checks = ({"dtype": np.float64, "order": "C"}, for_labels)
+            X, y = validate_data(self, as_numpy(X), as_numpy(y), validate_separately=checks)
+        else:
+            X = collected(X) if is_frame(X) else X
+            _note_columns(self, X, self.prior)
+            X, y = (
+                features_of(X, self.prior.encoding),
+                check_array(as_numpy(y), input_name="y", **for_labels),
+            )
         if len(X) != len(y):
             raise InputError(f"X has {len(X)} rows, but y has {len(y)}")
-        if prior is not None and X.shape[1] != len(prior.geometry.scale):
-            features = len(prior.geometry.scale)
-            raise InputError(f"X has {X.shape[1]} features, but the prior has {features}")
-        return torch.tensor(X), torch.tensor(np.ascontiguousarray(y))
+        return _tensor(X), _tensor(y)
 
     def _linear(self) -> tuple[Tensor, Tensor]:
         check_is_fitted(self)
@@ -147,30 +164,38 @@ class TransferRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def _rows(self, X: Array) -> Tensor:
         check_is_fitted(self)
-        names = self.prior.feature_names if self.prior else ()
-        X = _prepared(X, getattr(self, "feature_names_in_", names))
-        return torch.tensor(validate_data(self, X, dtype=np.float64, order="C", reset=False))
+        if self.prior is not None:
+            if is_frame(X) and not self.prior.encoding.named:
+                X = in_order(X, getattr(self, "feature_names_in_", []))
+            return _tensor(features_of(X, self.prior.encoding))
+        X = in_order(X, getattr(self, "feature_names_in_", [])) if is_frame(X) else as_numpy(X)
+        return _tensor(validate_data(self, X, dtype=np.float64, order="C", reset=False))
 
     def _shaped(self, values: Tensor) -> np.ndarray:
         """Return values whose second axis runs over the tasks, without it if y was a vector."""
         return (values[:, 0] if self._one_task else values).numpy()
 
 
-def _as_numpy(values: Any) -> Any:
-    return values.detach().cpu().numpy() if isinstance(values, Tensor) else values
+def _note_columns(estimator: TransferRegressor, X: Any, prior: Prior) -> None:
+    """Set the attributes in which scikit-learn expects the columns that a fit has used."""
+    names = column_names(X) if is_frame(X) else []
+    if names and prior.encoding.named:
+        names = [column.name for column in prior.encoding.columns]
+    estimator.n_features_in_ = len(names or prior.encoding.plain_fills or prior.encoding.columns)
+    if names:
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+    elif hasattr(estimator, "feature_names_in_"):
+        del estimator.feature_names_in_
 
 
-def _prepared(X: Any, names: Sequence[str]) -> Any:
-    if not isinstance(X, pd.DataFrame):
-        return _as_numpy(X)
-    frame = in_order(X, names)
-    return pd.DataFrame(numbers(frame), columns=frame.columns)
+def _tensor(values: np.ndarray) -> Tensor:
+    return torch.tensor(np.ascontiguousarray(values))
 
 
 def _checked_weights(sample_weight: Array | None, rows: int) -> Tensor:
     if sample_weight is None:
         return torch.ones(rows, dtype=torch.float64)
-    weights = np.asarray(_as_numpy(sample_weight), dtype=float)
+    weights = np.asarray(as_numpy(sample_weight), dtype=float)
     if weights.ndim == 0:
         weights = np.full(rows, weights)
     if weights.shape != (rows,):

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from feature_transfer.data.table import Chunk, Table, folded, listed
+from feature_transfer.data.names import check_spelling, counted, listed
+from feature_transfer.data.opening import ranks_from
+from feature_transfer.data.table import Chunk, Table
 from feature_transfer.errors import InputError
 from feature_transfer.few_shot.mending import without_copies, without_strays
 from feature_transfer.few_shot.progress import progress_bar
@@ -15,45 +17,77 @@ from feature_transfer.few_shot.tasks import MIN_LABELS, Task, Tasks
 log = logging.getLogger(__name__)
 
 MIN_ROWS = 8
+MOST_NAMES_SHOWN = 60
 #: Of a table with more numbers than this, evenly spread rows are kept. A label counts several
 #: times, as pretraining holds more copies of it than of a feature's value.
 MAX_ENTRIES = 24_000_000
 LABEL_COST = 4
-GOLDEN_RATIO = 0.6180339887498949
 
 
-def read_sample(table: Table) -> tuple[Tasks, list[str]]:
-    """Return a table's usable tasks, and the names of the others."""
+def read_sample(table: Table) -> Tasks:
+    """Return a table's tasks to pretrain on. At least two of them are usable."""
+    tasks = read_labels(table, MIN_ROWS)
+    usable = [task.name for task in tasks.tasks if task.usable]
+    if len(usable) < 2:
+        message = f"transfer needs at least two tasks, but has {listed(usable) or 'none'}"
+        if tasks.unusable:
+            message += (
+                f"; {listed(tasks.unusable)} have fewer than {MIN_LABELS} labels, or constant ones"
+            )
+        elif not table.is_long:
+            message += ". Name the column of tasks under task, or several label columns"
+        raise InputError(message)
+    _check_no_label_is_a_feature(tasks, table.encoding.features)
+    return tasks
+
+
+def log_reading(table: Table, tasks: Tasks) -> None:
+    """Say how much was read, and what was done with each column."""
+    labels, features = counted(len(tasks.all_rows), "label"), counted(table.width, "feature")
+    log.info("Read %s of %s. The columns give %s.", labels, counted(len(tasks), "task"), features)
+    for line in table.encoding.lines(MOST_NAMES_SHOWN):
+        log.info("  %s", line)
+
+
+def read_labels(table: Table, least_rows: int = 0) -> Tasks:
+    """Return a table's labelled rows, by task."""
     sample = _Sample(table.width + LABEL_COST * max(len(table.task_names), 1))
     with progress_bar("reading", "rows") as bar:
-        for chunk in table.chunks():
-            if len(chunk.labels):
-                sample.add(chunk)
-                bar.update(len(chunk.labels))
-    if (read := sum(sample.counts.values())) < MIN_ROWS:
-        raise InputError(f"too few rows: {read} have a label, and pretraining needs {MIN_ROWS}")
-    _check_spelling([name for name in sample.counts if name is not None])
+        for chunk in table.labelled_chunks():
+            sample.add(chunk)
+            bar.update(len(chunk.labels))
+    if (read := sum(sample.counts.values())) < least_rows:
+        raise InputError(f"too few rows: {read} have a label, and pretraining needs {least_rows}")
+    if not read:
+        return Tasks(torch.zeros(0, table.width, dtype=torch.float64), [], not table.is_long)
+    check_spelling(name for name in sample.counts if name is not None)
     sample.thin()
     if sample.kept < read:
-        log.info("pretraining uses %d of the %d rows, evenly spread", sample.kept, read)
-    every, row_names = sample.tasks(table.task_names)
-    every = without_copies(without_strays(every, table.feature_names, row_names))
-    skipped = [task.name for task in every.tasks if not task.usable]
-    tasks = every.usable()
-    if len(tasks) < 2:
-        names = listed([task.name for task in tasks.tasks]) or "none"
-        message = f"transfer needs at least two tasks, but has {names}"
-        if skipped:
-            message += f"; {listed(skipped)} have fewer than {MIN_LABELS} labels, or constant ones"
-        raise InputError(message)
-    return tasks, skipped
+        log.info("Of the %d labelled rows, %d are used, evenly spread.", read, sample.kept)
+    tasks, row_names = sample.tasks(table.task_names)
+    return without_copies(without_strays(tasks, table.encoding.features, row_names))
+
+
+def _check_no_label_is_a_feature(tasks: Tasks, names: list[str]) -> None:
+    """Refuse a feature that is a copy of a task's labels or, in a long table, of all labels."""
+    labelled = [task for task in tasks.tasks if task.usable]
+    if not tasks.wide:
+        labelled = [Task("", tasks.all_rows, torch.cat([task.labels for task in tasks.tasks]))]
+    for task in labelled:
+        if len(task.rows) < MIN_ROWS or len(task.labels[:200].unique()) < 3:
+            continue  # such labels could equal a feature by chance
+        suspects = torch.isclose(tasks.features[task.rows[0]], task.labels[0], 1e-6, 0)
+        for place in suspects.nonzero().flatten().tolist():
+            if torch.allclose(tasks.features[task.rows, place], task.labels, 1e-6, 0):
+                whose = f" of task {task.name!r}" if tasks.wide else ""
+                raise InputError(
+                    f"the feature {names[place]!r} holds the labels{whose}, which a new task will "
+                    "not have. Remove it from the features."
+                )
 
 
 class _Sample:
-    """Each row of a task gets a rank, and only the `share` of a long task's lowest ranks stay.
-
-    Multiples of the golden ratio spread these rows evenly, without following a period in the data.
-    """
+    """Each row of a task gets a rank, and only the `share` of a long task's lowest ranks stay."""
 
     def __init__(self, columns: int) -> None:
         self.most_rows = max(MAX_ENTRIES // columns, 1)
@@ -65,7 +99,7 @@ class _Sample:
     def add(self, chunk: Chunk) -> None:
         start, rows = self.counts.get(chunk.task, 0), len(chunk.labels)
         self.counts[chunk.task] = start + rows
-        ranks = np.arange(start, start + rows) * GOLDEN_RATIO % 1
+        ranks = ranks_from(start, rows)
         self.chunks.setdefault(chunk.task, []).append(self._cut(chunk, ranks))
         self.kept += len(self.chunks[chunk.task][-1][1])
         if self.kept > 1.2 * self.most_rows:
@@ -92,7 +126,7 @@ class _Sample:
         tasks, blocks, names, start = [], [], [], 0
         for task, pairs in self.chunks.items():
             blocks += [chunk.features for chunk, _ in pairs]
-            names += [np.asarray(chunk.index) for chunk, _ in pairs]
+            names += [chunk.row_names for chunk, _ in pairs]
             labels = torch.from_numpy(np.concatenate([chunk.labels for chunk, _ in pairs]))
             rows = torch.arange(start, start + len(labels))
             start += len(labels)
@@ -108,15 +142,4 @@ class _Sample:
         kept = ranks < self.shares.get(chunk.task, 1)
         if kept.all():
             return chunk, ranks
-        features, labels, index = chunk.features[kept], chunk.labels[kept], chunk.index[kept]
-        return Chunk(features, labels, chunk.task, index), ranks[kept]
-
-
-def _check_spelling(names: list[str]) -> None:
-    spellings: dict[str, str] = {}
-    for name in names:
-        if spellings.setdefault(folded(name), name) != name:
-            raise InputError(
-                f"the tasks {spellings[folded(name)]!r} and {name!r} differ only in letter case or "
-                "spacing. Spell them alike if they are one task, and rename one if not."
-            )
+        return chunk.keeping(kept), ranks[kept]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from feature_transfer.errors import InputError
-from feature_transfer.few_shot.geometry import evenly, units_of
+from feature_transfer.few_shot.geometry import evenly, reciprocal, units_of
 from feature_transfer.few_shot.task_fits import ridge_fits
 from feature_transfer.few_shot.tasks import Task, Tasks
 from feature_transfer.model.draws import stream
@@ -116,7 +116,7 @@ def is_time_series(tasks: Tasks) -> bool:
     """
     some = tasks.only(evenly(torch.arange(len(tasks)), 50).tolist()).compact()
     centre, scale = units_of(some.features)
-    z = (some.features - centre) * torch.where(scale > 0, 1 / scale, 0)
+    z = (some.features - centre) * reciprocal(scale)
     fits, _ = ridge_fits(z, some)
     of_features, of_labels, of_residuals = [], [], []
     for task, fit in zip(some.tasks, fits.T, strict=True):

@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from feature_transfer.few_shot.geometry import evenly
 from feature_transfer.model.draws import stream
 
 #: A task with fewer labels, or with equal ones, says nothing about its coefficients.
@@ -54,6 +55,30 @@ class Tasks:
     def usable(self) -> "Tasks":
         """Return the tasks that have enough labels, and different ones."""
         return replace(self, tasks=[task for task in self.tasks if task.usable])
+
+    @property
+    def unusable(self) -> list[str]:
+        """The names of the other tasks."""
+        return [task.name for task in self.tasks if not task.usable]
+
+    def thinned(self, most_rows: int) -> "Tasks":
+        """Return the tasks with about this many rows in all, and at least a few for each."""
+        if self.wide:
+            kept = torch.zeros(len(self.features), dtype=torch.bool)
+            kept[evenly(torch.arange(len(kept)), most_rows)] = True
+            return self.without_rows(~kept).compact()
+        if len(self.all_rows) <= most_rows:
+            return self
+        most = max(most_rows // len(self), 10)
+        cut = [task.keeping(evenly(torch.arange(len(task.rows)), most)) for task in self.tasks]
+        return replace(self, tasks=cut).compact()
+
+    def with_the_same_rows(self) -> list[list[int]]:
+        """Return the places of the tasks, in groups that have labels in exactly the same rows."""
+        groups: dict[bytes, list[int]] = {}
+        for place, task in enumerate(self.tasks):
+            groups.setdefault(task.rows.numpy().tobytes(), []).append(place)
+        return list(groups.values())
 
     def compact(self) -> "Tasks":
         """Return the same tasks, with a copy of only those rows that they use."""
