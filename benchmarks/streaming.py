@@ -1,6 +1,5 @@
 """`pretrain` on files of 500 features and 200 tasks. It needs about 4 GB of temporary space."""
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -9,18 +8,11 @@ import numpy as np
 import pyarrow
 from pyarrow import csv, parquet
 
-from benchmarks.timing import Rows, seconds
+from benchmarks.timing import Rows, measured_process, seconds
 
 COLUMNS = ["File", "Rows", "Time", "Memory"]
 NAMES = [f"x{i}" for i in range(500)] + [f"y{i}" for i in range(200)]
 BLOCK = 100_000
-MEASURE = """
-import resource, sys, time, feature_transfer as ft
-pretrain, start = ft.pretrain, time.perf_counter()
-pretrain(sys.argv[1], targets="y*")
-kibibytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(time.perf_counter() - start, kibibytes * 1024 // 10**6)
-"""
 
 
 def rows(seed: int, device: str) -> Rows:
@@ -36,16 +28,6 @@ def rows(seed: int, device: str) -> Rows:
                 with writer(path, block.schema) as file:
                     for _ in range(copies):
                         file.write_table(block)
-                # A direct child would report this process's peak memory as its own.
-                command = [
-                    "sh",
-                    "-c",
-                    '"$@" && true',
-                    "sh",
-                    sys.executable,
-                    "-c",
-                    MEASURE,
-                    str(path),
-                ]
-                time, memory = subprocess.check_output(command).split()
-            yield [kind, f"{copies * BLOCK:,}", seconds(float(time)), f"{int(memory)} MB"]
+                command = [sys.executable, "-m", "feature_transfer.cli", "pretrain", str(path)]
+                time, memory = measured_process([*command, "--targets", "y*"], folder)
+            yield [kind, f"{copies * BLOCK:,}", seconds(time), f"{memory} MB"]

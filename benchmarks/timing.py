@@ -1,6 +1,8 @@
 """What the benchmarks share."""
 
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -20,6 +22,20 @@ def timed(call: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
         result = call()
         times.append(time.perf_counter() - start)
     return statistics.median(times), result
+
+
+def measured_process(command: list[str], folder: str | None = None) -> tuple[float, int]:
+    """A command's time in seconds and its peak memory in MB."""
+    # A direct child would report this process's peak memory as its own, so a small one starts it.
+    starter = (
+        "import resource, subprocess, sys, time\n"
+        "start = time.perf_counter()\n"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)\n"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", starter, *command], cwd=folder)
+    elapsed, kibibytes = output.split()
+    return float(elapsed), int(kibibytes) * 1024 // 10**6
 
 
 def seconds(value: float, estimated: bool = False) -> str:

@@ -1,6 +1,7 @@
 """Seeded problems and data for the tests."""
 
 import numpy as np
+import pandas as pd
 
 import feature_transfer as ft
 
@@ -53,3 +54,24 @@ def uneven_tasks():
     X, Y, _ = tasks(rows=400, p=6, count=16, rank=2)
     sizes = np.exp(0.7 * np.random.default_rng(1).normal(size=(400, 1)))
     return sizes * X * np.arange(1, 7) + 10, 5 * sizes * Y - 40
+
+
+def shops(count=12, rows=40, seed=0):
+    """A long table as people have them. Each shop's sales follow price, colour and the season."""
+    generator = np.random.default_rng(seed)
+    size = count * rows
+    shop, colour = generator.integers(count, size=size), generator.integers(3, size=size)
+    price, days = generator.normal(10, 2, size).round(2), generator.integers(1100, size=size)
+    slope, level = generator.normal([[-2], [50]], [[0.5], [5]], (2, count))
+    sales = level[shop] + slope[shop] * (price - 10) + 4 * colour + 3 * np.sin(days / 58.13)
+    return pd.DataFrame(
+        {
+            "order_id": [f"{number:05}" for number in generator.permutation(size)],
+            "shop": [f"shop {number}" for number in shop],
+            "price": price,
+            "colour": np.array(["red", "green", "blue"])[colour],
+            "open": generator.random(size) < 0.5,
+            "day": pd.Timestamp("2021-01-01") + pd.to_timedelta(days, "D"),
+            "sales": (sales + generator.standard_normal(size)).round(2),
+        }
+    )

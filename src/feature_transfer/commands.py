@@ -111,8 +111,6 @@ class _Notes(logging.Handler):
         self.printed: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm  # which keeps a progress bar below the text
-
         message = record.getMessage()
         if message in self.printed:
             return
@@ -123,7 +121,8 @@ class _Notes(logging.Handler):
             message = textwrap.fill(
                 message, width, subsequent_indent=indent, break_on_hyphens=False
             )
-        tqdm.write(message, sys.stdout)
+            message = f"\r\x1b[K{message}"  # in place of a progress bar
+        print(message, flush=True)
 
 
 def _print_notes() -> None:

@@ -215,7 +215,7 @@ def test_from_a_long_csv_to_predictions_and_back_after_an_edit(tmp_path):
         ft.load(folder / "prior.npz").parts.means, direct.parts.means, atol=1e-10
     )
     assert not study.pending()
-    frame.assign(x3="?").to_csv(tmp_path / "my data.csv", index=False)
+    frame.assign(x3=["?", *frame["x3"][1:]]).to_csv(tmp_path / "my data.csv", index=False)
     output = study.run(fails=True)
     assert "column 'x3' holds '?' in row 2" in output
     assert ft.load(folder / "prior.npz").tasks == direct.tasks

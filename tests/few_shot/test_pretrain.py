@@ -47,7 +47,7 @@ def test_collinear_columns_do_no_harm(predictor):
 def test_missing_labels_are_left_out_however_the_rows_are_chunked(missing, monkeypatch):
     x, y, _ = tasks(rows=900)
     y[200:][np.random.default_rng(0).random((700, 8)) < missing] = np.nan
-    y[:, 0], y[:, 1] = np.where(np.arange(900) < 850, np.nan, x[:, 1]), 1 + x[:, 0]
+    y[:, 0], y[:, 1] = np.where(np.arange(900) < 850, np.nan, 2 * x[:, 1]), 1 + x[:, 0]
     whole = ft.pretrain(x, y)
     monkeypatch.setattr(source, "BATCH_ENTRIES", 3000)
     np.testing.assert_allclose(predictions(ft.pretrain(x, y)), predictions(whole), atol=1e-7)
@@ -285,9 +285,12 @@ def test_long_work_shows_progress(monkeypatch, capsys):
         (X, Y[:, 0], "at least two tasks"),
         (X[:3], Y[:3], "too few rows"),
         (X, Y[:-1], "300 rows, but Y has 299"),
-        (X * np.nan, Y, "column 0 is empty or NaN in row 0"),
+        (np.where(X[4, 2] == X, np.inf, X), Y, "'X' is infinite in row 4"),
+        (np.c_[X, Y[:, 3]], Y, r"'X\[12\]' holds the labels of task '3'"),
+        (pd.DataFrame(X).add_prefix("v"), pd.DataFrame(Y).add_prefix("V"), "X holds the label col"),
+        (pd.DataFrame(X), pd.DataFrame(Y)[::-1], "same index in different orders"),
         (X * 0, Y, "every feature is constant"),
-        (pd.DataFrame(X).assign(town="Oslo"), Y, "'town' holds 'Oslo'"),
+        (pd.DataFrame(X).assign(size=[*range(299), "1O"]), Y, "'size' holds '1O' in row 299"),
         ([X, X[:, :5]], [Y[:, 0], Y[:, 1]], "task '1' needs 12 features"),
         (np.zeros((9, 10_001)), Y[:9], "10,001 features"),
     ],

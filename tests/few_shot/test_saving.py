@@ -1,5 +1,6 @@
 """Saved priors. `format_1/` was written by release 0.1.0, from the tasks of `uneven_tasks`."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,10 @@ FRAME = pd.DataFrame(X, columns=[f"é {i}" for i in range(5)])
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    prior, path = ft.pretrain(FRAME, Y), tmp_path_factory.mktemp("saved") / "my prior"
+    prior, path = (
+        ft.pretrain(FRAME, pd.DataFrame(Y).add_prefix("y")),
+        tmp_path_factory.mktemp("saved") / "my prior",
+    )
     prior.save(path)
     return prior, path
 
@@ -39,8 +43,10 @@ def test_a_saved_prior_loads_to_the_same_predictions(saved):
             ft.TransferRegressor(one, predictor).fit(FRAME[:9], Y[:9, 0]) for one in (prior, loaded)
         ]
         np.testing.assert_allclose(models[0].predict(FRAME), models[1].predict(FRAME), atol=1e-12)
-    texts = {"format", "version", "feature_names", "tasks", "skipped"}
-    assert arrays_of(path).keys() == LAYOUT.keys() | texts
+    pd.testing.assert_frame_equal(loaded.predict(FRAME[:5]), prior.predict(FRAME[:5]))
+    texts = {"format", "version", "encoding", "old_rows/names", "tasks", "skipped"}
+    names = {re.sub(r"fold_parts/\d", "parts", name) for name in arrays_of(path)}
+    assert names == LAYOUT.keys() | texts
 
 
 def test_other_files_are_refused(saved, tmp_path):
@@ -61,7 +67,7 @@ def test_any_array_with_nan_a_wrong_shape_or_none_at_all_is_refused_by_name(
         name for name, array in arrays.items() if array.dtype.kind in "fib" and name != "version"
     ]
     assert len(numeric) >= 9
-    for name in numeric:
+    for name in [name for name in numeric if not re.match("fold_parts/[012]", name)]:
         without = {other: array for other, array in arrays.items() if other != name}
         for changed in ({}, {name: arrays[name] * np.nan}, {name: arrays[name][..., None]}):
             np.savez(tmp_path / "bad.npz", **without, **changed)
@@ -111,3 +117,14 @@ def test_a_format_1_prior_opens_whole_and_predicts_as_it_did(tmp_path):
             guesses = ft.TransferRegressor(again).fit(x[rows], y[rows, 10:]).predict(x[70:100])
             errors.append(np.mean((guesses - y[70:100, 10:]) ** 2))
         assert np.mean(errors) < 1.002 * then[f"error {n}"]
+
+
+def test_a_format_1_prior_predicts_a_table_and_gives_a_representation():
+    x, y = uneven_tasks()
+    prior, frame = ft.load(FORMAT_1 / "prior.npz"), pd.DataFrame(x[:30], columns=list("abcdef"))
+    table = frame.assign(site="new", y=np.where(np.arange(30) < 10, y[:30, 10], np.nan))
+    wanted = ft.TransferRegressor(prior).fit(frame[:10], y[:10, 10]).predict(frame)
+    np.testing.assert_allclose(prior.predict(table, task="site", targets="y")["prediction"], wanted)
+    assert np.linalg.matrix_rank(prior.transformer(2).transform(frame)) == 2
+    with pytest.raises(ft.InputError, match="format 1 needs one"):
+        prior.predict(table.assign(y=np.nan), task="site", targets="y")

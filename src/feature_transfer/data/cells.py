@@ -10,7 +10,7 @@ from feature_transfer.data.dataset import Notation
 
 #: The marks for a gap of R, pandas, SQL, Spark, Excel, SPSS and Stata.
 MISSING = (
-    *("", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "None", "NULL", "null", r"\N", "?"),
+    *("", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "<NA>", "None", "NULL", "null", r"\N"),
     *("#N/A", "#NULL!", ".", *(f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")),
 )
 NUMBER = r"^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
@@ -144,7 +144,7 @@ def _parsed(cells: pa.Array, notation: Notation) -> np.ndarray:
     plain = plain_numbers(text, notation)
     if (bad := as_mask(text.is_valid()) & ~matches(plain, NUMBER)).any():
         cell = text[bad.argmax()].as_py()
-        raise CellError(int(bad.argmax()), f"holds {cell!r:.60}", _advice(cell, notation))
+        raise CellError(int(bad.argmax()), f"holds {cell!r:.60}", _advice(cell, text, notation))
     return _floats(plain)
 
 
@@ -155,20 +155,23 @@ def _check_points(text: pa.Array) -> None:
         whole = matches(text, r"^[-+]?\d{1,3}$")
         if whole.any() and (grouped | whole).sum() == len(text) - text.null_count:
             cell = text[grouped.argmax()].as_py()
-            raise CellError(int(grouped.argmax()), f"holds {cell!r}", _which_mark("."))
+            raise CellError(int(grouped.argmax()), f"holds {cell!r}", _which_mark(".", True))
 
 
-def _advice(cell: str, notation: Notation) -> str:
+def _advice(cell: str, column: pa.Array, notation: Notation) -> str:
     if grouped := re.fullmatch(r"[-+]?[1-9]\d{0,2}(([.,'\s])\d{3})+([.,]\d*)?", cell):
-        return _which_mark(" " if grouped[2].isspace() else grouped[2])
+        mark = " " if grouped[2].isspace() else grouped[2]
+        among_whole_numbers = matches(column, r"^[-+]?\d{3}$").any()
+        could_be_decimal = mark == "," and len(re.findall(r"[.,]", cell)) == 1
+        return _which_mark(mark, could_be_decimal and not among_whole_numbers)
     if re.fullmatch(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?", cell):
         other = "." if notation.decimal == "," else ","
         return f"If that is the table's decimal mark, set decimal to {other!r}."
     return "That is no number."
 
 
-def _which_mark(mark: str) -> str:
+def _which_mark(mark: str, could_be_decimal: bool) -> str:
     advice = f"If that is a thousands mark, set thousands to {mark!r}."
-    if mark in ".,":
+    if could_be_decimal:
         advice += f" If it is the decimal mark, set decimal to {mark!r}."
     return advice

@@ -90,7 +90,7 @@ def _separator_and_header(
 
     def rank(separator: str) -> tuple[bool, int, bool, int]:
         header = headers[separator]  # spaces also stand in titles and names, so they come last
-        return header.filled > 1, header.shown, separator != " ", header.filled
+        return *header.fit, separator != " ", header.filled
 
     separator = max(headers, key=rank)
     return separator, headers[separator]

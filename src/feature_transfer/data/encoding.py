@@ -67,11 +67,12 @@ class Encoding:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Encoding":
         """Return the encoding that `to_json` gave."""
-        columns = [TypeAdapter(KINDS[kind]).validate_python(own) for kind, own in stored["columns"]]
-        left_out = [LeftOut(**own) for own in stored["left_out"]]
-        return cls(
-            columns, left_out, *(stored[key] for key in ("task", "targets", "missing", "named"))
-        )
+        fields = dict(stored)
+        fields["columns"] = [
+            TypeAdapter(KINDS[kind]).validate_python(own) for kind, own in stored["columns"]
+        ]
+        fields["left_out"] = [LeftOut(**own) for own in stored["left_out"]]
+        return cls(**fields)
 
     def to_json(self) -> dict[str, Any]:
         """Return the encoding as plain values."""

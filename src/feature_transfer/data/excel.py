@@ -45,9 +45,9 @@ def _sheet_and_header(
             headers[sheet] = header
     if not headers:
         raise InputError("it is empty")
-    most = max(header.shown for header in headers.values())
-    best = [sheet for sheet, header in headers.items() if header.shown == most]
-    if most and len(best) > 1:
+    most = max(header.fit for header in headers.values())
+    best = [sheet for sheet, header in headers.items() if header.fit == most]
+    if headers[best[0]].shown and len(best) > 1:
         raise InputError(f"the sheets {listed(best)} all have the columns. Choose one with sheet.")
     return best[0], headers[best[0]]
 

@@ -38,7 +38,7 @@ def open_file(file: str | os.PathLike[str], layout: Layout, wanted: Sequence[str
     path = Path(file)
     with naming(path), _explained():
         if not path.exists():
-            raise InputError("there is no such file")
+            raise InputError("No such file or folder")
         source = (_read_folder if path.is_dir() else _read_file)(path, layout, wanted)
 
     def read() -> Iterator[Batch]:

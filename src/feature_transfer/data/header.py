@@ -21,6 +21,11 @@ class Header:
     shown: int  #: how many of the wanted columns it has
     filled: int  #: how many of its cells have text
 
+    @property
+    def fit(self) -> tuple[bool, int]:
+        """How well it fits the wanted names. A title may hold one too, but in a single cell."""
+        return self.filled > 1, self.shown
+
 
 def find_header(rows: Iterable[Sequence[str]], wanted: Sequence[str]) -> Header | None:
     """Return the row that shows most of the wanted names, and among those the first fullest."""
@@ -31,8 +36,7 @@ def find_header(rows: Iterable[Sequence[str]], wanted: Sequence[str]) -> Header 
         if filled:
             shown = sum(bool(lookup.matching(pattern)) for pattern in wanted)
             found.append(Header(row, names, shown, filled))
-    # A title may hold a wanted name too, but in a single cell.
-    return max(found, key=lambda one: (one.filled > 1, one.shown, one.filled), default=None)
+    return max(found, key=lambda one: (one.fit, one.filled), default=None)
 
 
 def checked_rows(batch: Batch, names: list[str]) -> Batch:

@@ -66,6 +66,7 @@ def migrated(arrays: Mapping[str, np.ndarray]) -> Prior:
         unit=float(old["label_variances"].median().sqrt()),
         geometry=geometry,
         parts=parts,
+        fold_parts=(),
         nonlinear=False,
         best=candidates,
         linear=candidates,

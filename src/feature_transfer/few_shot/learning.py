@@ -40,7 +40,8 @@ def learn(every: Tasks, encoding: Encoding | None = None) -> Prior:
     geometry = geometry_of(raw.features)
     encoding = encoding or Encoding.of_numbers([], geometry.centre.tolist())
     # Only a table with names can ask about an old task later.
-    old_rows = OldRows.of(every) if encoding.targets else OldRows.none(len(geometry.scale))
+    knows_names = bool(encoding.targets)
+    old_rows = OldRows.of(every) if knows_names else OldRows.none(len(geometry.scale))
     level, unit = float(raw.levels.median()), float(raw.spreads.median())
     rescaled = [replace(task, labels=(task.labels - level) / unit) for task in raw.tasks]
     tasks = Tasks(geometry.standardised(raw.features), rescaled, raw.wide)
@@ -54,9 +55,11 @@ def learn(every: Tasks, encoding: Encoding | None = None) -> Prior:
         draws = draws[0::2] + _draws(tasks.without_rows(hidden))[1::2]
     with progress_bar("pretraining", "steps", total=folds + 3) as bar:
         learner = PartLearner(tasks if hidden is None else tasks.without_rows(hidden), geometry)
-        all_parts, batches = learner.learn(taught), []
+        all_parts, batches, fold_parts = learner.learn(taught), [], []
         for fold in range(folds):
             parts = next(all_parts)
+            if knows_names:
+                fold_parts.append(parts)
             if left_out := [draw for place, draw in draws if place % folds == fold]:
                 batches.append(episodes_of(left_out, tasks.features, parts, geometry))
             bar.update()
@@ -87,6 +90,7 @@ def learn(every: Tasks, encoding: Encoding | None = None) -> Prior:
         unit=unit,
         geometry=geometry,
         parts=parts,
+        fold_parts=tuple(fold_parts),
         nonlinear=nonlinear,
         best=with_safeguards(best.mixture, best.log_odds, tasks.levels, noise_share),
         linear=with_safeguards(linear.mixture, linear.log_odds, tasks.levels, noise_share),

@@ -162,6 +162,10 @@ class PartLearner:
 def _second_moment(functions: Tensor) -> Tensor:
     """Return a factor of the mean of the columns' outer products, with at most MAX_RANK columns."""
     factor = functions / functions.shape[1] ** 0.5
-    if factor.shape[1] > MAX_RANK:
-        factor = root_of(factor @ factor.T)[:, -MAX_RANK:]
-    return factor
+    used = factor.any(1)  # linear functions leave most of the basis unused
+    rank = min(MAX_RANK, int(used.sum()))
+    if factor.shape[1] <= rank or not rank:
+        return factor[:, :rank]
+    shorter = factor.new_zeros(len(factor), rank)
+    shorter[used] = root_of(factor[used] @ factor[used].T)[:, -rank:]
+    return shorter

@@ -13,19 +13,19 @@ import torch
 from feature_transfer.data.encoding import Encoding
 from feature_transfer.errors import InputError
 from feature_transfer.few_shot import format_1
-from feature_transfer.few_shot.parts import KERNELS, LEARNT_KERNELS, MEANS, NOISE_POWERS
+from feature_transfer.few_shot.parts import KERNELS, LEARNT_KERNELS, MEANS, NOISE_POWERS, Parts
 from feature_transfer.few_shot.prior import FORMAT, VERSION, Prior
 from feature_transfer.files import read_json
 
 #: Each array's axes by name, after the kind of its entries: any number, at least 0, above 0, true
-#: and false, a count, or a whole number below the length of the axis that follows `<`.
+#: and false, a count, any whole number, or one below the length of the axis that follows `<`.
 LAYOUT = {
     "level": "any",
     "old_rows/features": "any old_rows features",
     "old_rows/labels": "any labels",
     "old_rows/row": "<old_rows labels",
     "old_rows/task": "<old_tasks labels",
-    "old_rows/wide": "bool",
+    "fold_parts/count": "whole",
     "unit": "positive",
     "nonlinear": "bool",
     "geometry/centre": "any features",
@@ -81,8 +81,12 @@ def load(path: str | os.PathLike[str]) -> Prior:
                 f"it has format version {version}, and this release reads up to version "
                 f"{VERSION}. Upgrade feature-transfer."
             )
-        _check(arrays, format_1.LAYOUT if version == 1 else LAYOUT)
-        return format_1.migrated(arrays) if version == 1 else _built(Prior, arrays, prefix="")
+        if version == 1:
+            names = read_json(arrays, "feature_names")
+            _check(arrays, format_1.LAYOUT, {"features": len(names)} if names else {})
+            return format_1.migrated(arrays)
+        _check_present_format(arrays)
+        return _built(Prior, arrays, prefix="")
     except KeyError as error:
         raise InputError(f"cannot load a prior from {path}: it has no array {error}") from None
     except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
@@ -97,6 +101,9 @@ def _built(kind: Any, arrays: Mapping[str, np.ndarray], prefix: str) -> Any:
             values[field.name] = Encoding.from_json(read_json(arrays, name))
         elif is_dataclass(field.type):
             values[field.name] = _built(field.type, arrays, f"{name}/")
+        elif field.type == tuple[Parts, ...]:
+            places = range(arrays[f"{name}/count"])
+            values[field.name] = tuple(_built(Parts, arrays, f"{name}/{i}/") for i in places)
         elif field.type is torch.Tensor:
             values[field.name] = torch.from_numpy(arrays[name])
         elif field.type == list[str]:
@@ -106,8 +113,25 @@ def _built(kind: Any, arrays: Mapping[str, np.ndarray], prefix: str) -> Any:
     return kind(**values)
 
 
-def _check(arrays: Mapping[str, np.ndarray], layout: Mapping[str, str]) -> None:
+def _check_present_format(arrays: Mapping[str, np.ndarray]) -> None:
     lengths = {
+        "features": len(Encoding.from_json(read_json(arrays, "encoding")).features),
+        "old_tasks": len(read_json(arrays, "old_rows/names")),
+    }
+    _check(arrays, LAYOUT, lengths)
+    lengths["landmarks"] = len(arrays["geometry/landmarks"])
+    of_parts = {name: axes for name, axes in LAYOUT.items() if name.startswith("parts/")}
+    for fold in range(arrays["fold_parts/count"]):
+        layout = {name.replace("parts", f"fold_parts/{fold}"): of_parts[name] for name in of_parts}
+        _check(arrays, layout, lengths)
+
+
+def _check(
+    arrays: Mapping[str, np.ndarray], layout: Mapping[str, str], known: Mapping[str, int]
+) -> None:
+    """Refuse arrays that do not follow the layout. `known` has the lengths of some axes."""
+    lengths = {
+        **known,
         "three": 3,
         "means": len(MEANS),
         "kernels": len(KERNELS),
@@ -115,11 +139,6 @@ def _check(arrays: Mapping[str, np.ndarray], layout: Mapping[str, str]) -> None:
         "noise_powers": len(NOISE_POWERS),
         "tasks": len(read_json(arrays, "tasks")),
     }
-    if layout is LAYOUT:
-        lengths["features"] = len(Encoding.from_json(read_json(arrays, "encoding")).features)
-        lengths["old_tasks"] = len(read_json(arrays, "old_rows/names"))
-    elif names := read_json(arrays, "feature_names"):
-        lengths["features"] = len(names)
     for name, description in layout.items():
         array, (entries, *axes) = arrays[name], description.split()
         if "basis" in axes:
@@ -136,7 +155,7 @@ def _check(arrays: Mapping[str, np.ndarray], layout: Mapping[str, str]) -> None:
 def _fault(array: np.ndarray, entries: str, lengths: Mapping[str, int]) -> str | None:
     """Return what is wrong with an array's entries, if anything."""
     is_place = entries.startswith("<")
-    dtype = np.dtype({"bool": "bool", "count": "int64"}.get(entries, "float64"))
+    dtype = np.dtype({"bool": "bool", "count": "int64", "whole": "int64"}.get(entries, "float64"))
     if is_place:
         dtype = np.dtype("int64")
     if array.dtype != dtype:

@@ -1,6 +1,8 @@
 """The posterior of new tasks after their few labels: predictions, and their uncertainty."""
 
+import math
 from collections.abc import Callable
+from functools import cached_property
 from numbers import Real
 
 import torch
@@ -16,7 +18,8 @@ from feature_transfer.few_shot.prior import Prior
 
 #: A new label's distribution is represented by this many equally likely Gaussians.
 DRAWS = 64
-ROWS_AT_A_TIME = 4096
+MOST_STEPS = 60
+ROWS_AT_A_TIME = 2048
 #: A noise level is ruled out if a larger one's leave-one-out log likelihood is this much higher.
 VETO = 2.0
 #: Leave-one-out errors overlap, so their log likelihood overstates what they know by this factor.
@@ -56,35 +59,59 @@ class Posterior:
         return (variances.mean(1) + means.var(1, correction=0)).sqrt()
 
     def quantiles(self, rows: Rows, levels: Tensor) -> Tensor:
-        """Return quantiles of a new label (rows × levels), by bisection."""
+        """Return quantiles of a new label, as rows × levels."""
         means, variances = self._gaussians(rows)
-        means, deviations = means[:, None], variances.sqrt().clamp(min=1e-150)[:, None]
-        of_each_gaussian = means + deviations * torch.special.ndtri(levels)[:, None]
-        low, high = of_each_gaussian.amin(2), of_each_gaussian.amax(2)
-        for _ in range(30):
-            middle = (low + high) / 2
-            too_low = torch.special.ndtr((middle[..., None] - means) / deviations).mean(2) < levels
-            low, high = torch.where(too_low, middle, low), torch.where(too_low, high, middle)
-        return (low + high) / 2
+        deviations = variances.sqrt().clamp(min=1e-150)
+        return torch.stack([mixture_quantile(means, deviations, level) for level in levels], dim=1)
 
     def _gaussians(self, rows: Rows) -> tuple[Tensor, Tensor]:
-        """Return means and variances (rows × DRAWS) at evenly spaced quantiles of the posterior."""
+        """Return a new label's mean and variance under each draw, as rows × DRAWS."""
+        lines, cells = self._draws
+        variances = [conditioned.variance(rows, *on_grid) for conditioned, *on_grid in cells]
+        return on_line(rows, lines), torch.cat(variances, dim=1)
+
+    @cached_property
+    def _draws(self) -> tuple[Tensor, list[tuple[Conditioned, Tensor, Tensor]]]:
+        """The lines at evenly spaced quantiles of the posterior, and their cells by component."""
         quantiles = (torch.arange(DRAWS, dtype=torch.float64) + 0.5) / DRAWS
         # In the order of their scales, so that the draws span the posterior on s.
         order = torch.stack([one.scales.scale for one in self.conditioned]).flatten().argsort()
-        cells = order[torch.searchsorted(self.weights.flatten()[order].cumsum(0), quantiles)]
-        components, multipliers, scales = torch.unravel_index(cells, self.weights.shape)
-        lines, variances = [], []
+        drawn = order[torch.searchsorted(self.weights.flatten()[order].cumsum(0), quantiles)]
+        components, multipliers, scales = torch.unravel_index(drawn, self.weights.shape)
+        lines, cells = [], []
         for c in components.unique():
             conditioned, own = self.conditioned[c], components == c
-            variances.append(conditioned.variance(rows, multipliers[own], scales[own]))
+            cells.append((conditioned, multipliers[own], scales[own]))
             for multiplier, scale in zip(multipliers[own], scales[own], strict=True):
                 cell = torch.zeros_like(self.weights[c])
                 cell[multiplier, scale] = 1
                 lines.append(conditioned.line(cell))
-        drawn = torch.stack(lines, dim=1)
-        drawn += self.line[:, None] - drawn.mean(1, keepdim=True)
-        return on_line(rows, drawn), torch.cat(variances, dim=1)
+        stacked = torch.stack(lines, dim=1)
+        return stacked + (self.line[:, None] - stacked.mean(1, keepdim=True)), cells
+
+
+def mixture_quantile(means: Tensor, deviations: Tensor, level: Tensor) -> Tensor:
+    """Return a quantile of each row's mixture of equally likely Gaussians.
+
+    It takes Newton's steps, and halves the bracket where a step would leave it or gain too little.
+    """
+    of_each_gaussian = means + deviations * torch.special.ndtri(level)
+    low, high = of_each_gaussian.amin(1), of_each_gaussian.amax(1)
+    guess, tolerance, last_step = of_each_gaussian.mean(1), 1e-9 * (high - low), high - low
+    for _ in range(MOST_STEPS):
+        z = (guess[:, None] - means) / deviations
+        excess = torch.special.ndtr(z).mean(1) - level
+        density = ((-z.square() / 2).exp() / deviations).mean(1) / math.sqrt(2 * math.pi)
+        low, high = torch.where(excess < 0, guess, low), torch.where(excess < 0, high, guess)
+        newton = guess - excess / density
+        is_quick = (newton - guess).abs() <= (last_step / 2).maximum(tolerance)
+        better = torch.where(
+            (newton >= low) & (newton <= high) & is_quick, newton, (low + high) / 2
+        )
+        guess, last_step = better, (better - guess).abs()
+        if (last_step <= tolerance.maximum(1e-15 * guess.abs())).all():
+            break
+    return guess
 
 
 def _by_two_judges(log_posterior: Tensor, log_prior: Tensor, left_out: Tensor) -> Tensor:

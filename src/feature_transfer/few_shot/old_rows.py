@@ -25,13 +25,12 @@ class OldRows:
     labels: Tensor
     row: Tensor
     task: Tensor
-    wide: bool
 
     @classmethod
     def none(cls, p: int) -> "OldRows":
         """Return the rows of no task."""
         features, places = torch.zeros(0, p, dtype=torch.float64), torch.zeros(0, dtype=torch.int64)
-        return cls([], features, features[:, 0], places, places, wide=False)
+        return cls([], features, features[:, 0], places, places)
 
     @classmethod
     def of(cls, tasks: Tasks) -> "OldRows":
@@ -47,7 +46,6 @@ class OldRows:
             labels=torch.cat([task.labels for task in tasks.tasks]),
             row=tasks.all_rows,
             task=torch.arange(len(tasks)).repeat_interleave(tasks.counts),
-            wide=tasks.wide,
         )
 
     def joined_with(self, new: Tasks, names: list[str]) -> Tasks:
@@ -57,24 +55,22 @@ class OldRows:
         """
         features = torch.cat([new.features, self.features])
         # Rounding makes a row the same, whichever program has saved it since.
-        groups = (
-            Tasks(features.float().double(), [], new.wide).row_groups if len(features) else None
-        )
+        groups = Tasks(features.float().double(), [], new.wide).row_groups
         counts = self.task.bincount(minlength=len(self.names)).tolist()
-        old_rows, old_labels = (
-            (self.row + len(new.features)).split(counts),
-            self.labels.split(counts),
-        )
+        old_rows = (self.row + len(new.features)).split(counts) if counts else ()
+        old_labels = self.labels.split(counts) if counts else ()
         new_tasks, lookup, tasks = {task.name: task for task in new.tasks}, Names(self.names), []
         for name in names:
             task = new_tasks.get(name, Task(name, self.row[:0], self.labels[:0]))
             if places := lookup.places_of(name):
                 old = Task(name, old_rows[places[0]], old_labels[places[0]])
-                if groups is not None and len(task.rows):
+                if len(task.rows):
                     old = old.keeping(~_is_among(old, task, groups))
-                task = Task(
-                    name, torch.cat([task.rows, old.rows]), torch.cat([task.labels, old.labels])
+                rows, labels = (
+                    torch.cat([task.rows, old.rows]),
+                    torch.cat([task.labels, old.labels]),
                 )
+                task = Task(name, rows, labels)
             tasks.append(task)
         return Tasks(features, tasks, new.wide)
 

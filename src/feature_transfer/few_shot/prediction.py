@@ -155,12 +155,12 @@ def _predicted(
     """Return each batch's tickets, for the places of some rows and tasks and for their results."""
     results: dict[int, list[int]] = {}
     with progress_bar("predicting", "tasks", len(tasks)) as bar:
-        for places in tasks.with_the_same_rows():
-            group = [tasks.tasks[place] for place in places]
+        for fold, places in _groups(prior, tasks):
+            group, own_prior = [tasks.tasks[place] for place in places], prior.without_fold(fold)
             if tasks.wide:
-                fit, own, columns = fitted(prior, tasks, group), pieces[None], np.array(places)
+                fit, own, columns = fitted(own_prior, tasks, group), pieces[None], np.array(places)
             else:  # tasks of a long table have the same rows only if they have none
-                fit, columns = fitted(prior, tasks, group[:1]), np.array([0])
+                fit, columns = fitted(own_prior, tasks, group[:1]), np.array([0])
                 own = [piece for task in group for piece in pieces[task.name]]
             for piece in own:
                 rows, features = shelf.get(piece.ticket)
@@ -168,6 +168,17 @@ def _predicted(
                 results.setdefault(piece.batch, []).append(shelf.put(rows, columns, block))
                 bar.update(len(group) / len(own))
     return results
+
+
+def _groups(prior: Prior, tasks: Tasks) -> Iterator[tuple[int | None, list[int]]]:
+    """Yield the places of tasks that can share most of a fit, after their fold in the prior."""
+    for places in tasks.with_the_same_rows():
+        by_fold: dict[int | None, list[int]] = {}
+        for place in places:
+            task = tasks.tasks[place]
+            fold = prior.fold_of(task.name) if len(task.labels) else None
+            by_fold.setdefault(fold, []).append(place)
+        yield from by_fold.items()
 
 
 def fitted(prior: Prior, tasks: Tasks, group: list[Task], only_linear: bool = False) -> NewTasks:

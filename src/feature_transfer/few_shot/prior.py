@@ -2,9 +2,11 @@
 
 import os
 from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from feature_transfer.data.encoding import Encoding
+from feature_transfer.data.names import Names
 from feature_transfer.few_shot.candidates import Candidates
 from feature_transfer.few_shot.geometry import Geometry
 from feature_transfer.few_shot.old_rows import OldRows
@@ -31,6 +33,8 @@ class Prior:
     unit: float  #: a typical task's standard deviation. The parts are for (y − level)/unit.
     geometry: Geometry
     parts: Parts
+    #: The parts as learnt without each fold of the tasks, if a table may ask about those again.
+    fold_parts: tuple[Parts, ...]
     nonlinear: bool  #: whether left-out tasks were predicted better with the nonlinear parts
     best: Candidates  #: the default predictor's
     linear: Candidates  #: without the nonlinear parts
@@ -79,8 +83,24 @@ class Prior:
 
         return FeatureTransformer(self, k).fit()
 
+    def fold_of(self, task: str) -> int | None:
+        """Return the fold of a task that taught this prior, and None for any other."""
+        places = self._task_names.places_of(task)
+        return places[0] % len(self.fold_parts) if places and self.fold_parts else None
+
+    def without_fold(self, fold: int | None) -> "Prior":
+        """Return the prior for an old task of this fold, which has learnt nothing from that task.
+
+        Otherwise the task's labels would count twice, and its intervals would be too narrow.
+        """
+        return self if fold is None else replace(self, parts=self.fold_parts[fold])
+
+    @cached_property
+    def _task_names(self) -> Names:
+        return Names(self.tasks)
+
     def without_labels(self) -> "Prior":
-        """Return the prior without the old tasks' labelled rows, so that it treats them as new."""
+        """Return the prior without the old tasks' labelled rows, to share it with others."""
         return replace(self, old_rows=OldRows.none(len(self.geometry.scale)))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -111,6 +131,10 @@ def _add_fields(archive: Archive, holder: Any, prefix: str) -> None:
             archive.add_json(name, value.to_json())
         elif is_dataclass(value):
             _add_fields(archive, value, f"{name}/")
+        elif isinstance(value, tuple):
+            archive.add(f"{name}/count", len(value))
+            for place, member in enumerate(value):
+                _add_fields(archive, member, f"{name}/{place}/")
         elif isinstance(value, list):
             archive.add_json(name, value)
         else:
