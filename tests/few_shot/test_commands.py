@@ -151,3 +151,16 @@ def test_the_showcase_runs_as_the_manual_has_it(tmp_path):
             for line in output.splitlines():
                 assert all(piece.strip() in said for piece in line.split("…"))
     assert len(pd.read_csv(tmp_path / "predictions.csv")) == 2930
+
+
+def test_the_recipe_for_embeddings_runs_with_a_stand_in_for_the_model(tmp_path):
+    (tmp_path / "sentence_transformers.py").write_text(
+        "from sklearn.feature_extraction.text import HashingVectorizer\n"
+        "class SentenceTransformer(str):\n"
+        "    def encode(self, texts):\n"
+        "        return HashingVectorizer(n_features=32).transform(texts).toarray().astype('f4')\n"
+    )
+    recipe = re.search(r"```py\n(.*?)```", (ROOT / "docs/own-data.md").read_text(), re.S)[1]
+    said = call([sys.executable, "-W", "error", "-c", recipe], tmp_path)
+    assert "[53 rows x 4 columns]" in said or said.count("\n") > 53
+    assert "NaN" not in said

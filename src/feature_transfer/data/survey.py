@@ -14,10 +14,11 @@ from feature_transfer.data.columns import CYCLES, Category, Column, Date, LeftOu
 from feature_transfer.data.dataset import Notation
 from feature_transfer.data.names import folded
 
-#: A category, or a column's gaps, get a feature if they have this many rows, and this share.
-LEAST_ROWS = 3
+#: A category, or a column's gaps, get a feature if they have this share of the sample's rows. The
+#: number of rows that this takes is kept between the two limits.
 LEAST_SHARE = 0.005
-MAX_CATEGORIES = 100
+LEAST_ROWS = (3, 20)
+MAX_CATEGORIES = 200
 #: In fewer rows than this, a true feature could count 1, 2, 3 or be all different by chance.
 LEAST_ROWS_OF_IDS = 20
 #: Names such as id, store_id, storeId, PID and id_store, and the usual names of row numbers.
@@ -38,7 +39,7 @@ class Surveyed:
 
     @property
     def least_rows(self) -> float:
-        return max(LEAST_ROWS, LEAST_SHARE * len(self.cells))
+        return float(np.clip(LEAST_SHARE * len(self.cells), *LEAST_ROWS))
 
     @property
     def marks(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ are ever in memory.
 
 import logging
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -89,7 +89,8 @@ def predictions(
         labelled = read_labels(table) if labelled is None else labelled
         tasks = prior.old_rows.joined_with(labelled, names)
         _check_and_log(prior, tasks, rows)
-        results = _predicted(prior, tasks, pieces, shelf, level)
+        with progress_bar("predicting", "values", rows * len(table.label_names)) as bar:
+            results = _predicted(prior, tasks, pieces, shelf, level, bar.update)
         with progress_bar("writing", "rows", rows) as bar:
             for number, batch in enumerate(table.source.batches()):
                 values = np.empty((len(batch), len(table.label_names), len(RESULTS)))
@@ -150,23 +151,27 @@ def _check_and_log(prior: Prior, tasks: Tasks, rows: int) -> None:
 
 @torch.no_grad()
 def _predicted(
-    prior: Prior, tasks: Tasks, pieces: dict[str | None, list[_Piece]], shelf: Shelf, level: float
+    prior: Prior,
+    tasks: Tasks,
+    pieces: dict[str | None, list[_Piece]],
+    shelf: Shelf,
+    level: float,
+    progress: Callable[[int], object],
 ) -> dict[int, list[int]]:
     """Return each batch's tickets, for the places of some rows and tasks and for their results."""
     results: dict[int, list[int]] = {}
-    with progress_bar("predicting", "tasks", len(tasks)) as bar:
-        for fold, places in _groups(prior, tasks):
-            group, own_prior = [tasks.tasks[place] for place in places], prior.without_fold(fold)
-            if tasks.wide:
-                fit, own, columns = fitted(own_prior, tasks, group), pieces[None], np.array(places)
-            else:  # tasks of a long table have the same rows only if they have none
-                fit, columns = fitted(own_prior, tasks, group[:1]), np.array([0])
-                own = [piece for task in group for piece in pieces[task.name]]
-            for piece in own:
-                rows, features = shelf.get(piece.ticket)
-                block = fit.mean_and_interval(torch.from_numpy(features), level).numpy()
-                results.setdefault(piece.batch, []).append(shelf.put(rows, columns, block))
-                bar.update(len(group) / len(own))
+    for fold, places in _groups(prior, tasks):
+        group, own_prior = [tasks.tasks[place] for place in places], prior.without_fold(fold)
+        if tasks.wide:
+            fit, own, columns = fitted(own_prior, tasks, group), pieces[None], np.array(places)
+        else:  # tasks of a long table have the same rows only if they have none
+            fit, columns = fitted(own_prior, tasks, group[:1]), np.array([0])
+            own = [piece for task in group for piece in pieces[task.name]]
+        for piece in own:
+            rows, features = shelf.get(piece.ticket)
+            block = fit.mean_and_interval(torch.from_numpy(features), level).numpy()
+            results.setdefault(piece.batch, []).append(shelf.put(rows, columns, block))
+            progress(len(rows) * len(columns))
     return results
 
 

@@ -179,7 +179,7 @@ class _Forms(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, kernel: Tensor, vectors: Tensor) -> tuple[Tensor, Tensor]:
         lower = torch.linalg.cholesky(kernel)
-        unit = torch.eye(kernel.shape[-1], dtype=kernel.dtype)
+        unit = identity(kernel.shape[-1], kernel)
         root = torch.linalg.solve_triangular(lower, unit, upper=False)
         whitened = root @ vectors
         ctx.save_for_backward(root, whitened)
