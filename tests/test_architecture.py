@@ -17,7 +17,7 @@ ALLOWED = {
     "simulation": {"model"},
     "upstream": {"model"},
     "solvers": {"model", "theory"},
-    "data": {"settings"},
+    "data": {"settings", "files"},
     "few_shot": {"data", "settings", "files", *MATHEMATICS},
     "study": {"data", "settings", "files", *MATHEMATICS},
 }

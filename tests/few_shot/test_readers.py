@@ -225,7 +225,7 @@ def test_every_format_gives_the_same_prior(tmp_path):
     lists.to_parquet(tmp_path / "lists.parquet")
     lists.to_csv(tmp_path / "lists.csv")
     with pd.ExcelWriter(tmp_path / "wide.xlsx", engine="openpyxl") as book:
-        pd.DataFrame({"about": ["yields"]}).to_excel(book, sheet_name="Notes")
+        pd.DataFrame({"about": ["made up"]}).to_excel(book, sheet_name="Notes")
         WIDE.to_excel(book, sheet_name="Data", startrow=2, startcol=1)
     LONG.to_parquet(tmp_path / "long.spark", partition_cols=["site"])
     (tmp_path / "long.spark/_SUCCESS").touch()
