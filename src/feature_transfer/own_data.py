@@ -20,14 +20,14 @@ from feature_transfer.few_shot.prediction import open_for, result_names, write_p
 from feature_transfer.few_shot.progress import progress_bar
 from feature_transfer.few_shot.sampling import log_reading, read_sample
 from feature_transfer.settings import validated
+from feature_transfer.study.plots.dataset_figures import DATASET_FIGURES, DatasetFigure
 
 log = logging.getLogger(__name__)
 
-FIGURES = ("learning_curve", "learnt")
 #: The files that `evaluate` writes into its folder.
 EVALUATION = (
     *("verdict.txt", "prior.npz", "learning_curve.csv", "learnt.csv", "learnt.npz"),
-    *(f"{figure}.{suffix}" for figure in FIGURES for suffix in ("pdf", "png")),
+    *(f"{figure}.{suffix}" for figure in DATASET_FIGURES for suffix in ("pdf", "png")),
 )
 
 
@@ -75,8 +75,8 @@ def evaluate(table: Path, output: Path, seed: int, **settings: Any) -> None:
     """Write the verdict, the prior, the learning curve and what was learnt into a folder."""
     # Only this command needs the rivals and the plots, which take a second to load.
     from feature_transfer.few_shot.assessment import assess
+    from feature_transfer.study.cache import CacheFile
     from feature_transfer.study.plots.drawing import draw, save
-    from feature_transfer.study.plots.kinds import FigureSettings, PanelSettings
     from feature_transfer.study.tables.assessments import export_assessment
     from feature_transfer.study.tables.results import read_results
 
@@ -91,9 +91,10 @@ def evaluate(table: Path, output: Path, seed: int, **settings: Any) -> None:
         assessment = assess(dataset, seed, bar.update)
     with _whole_folder(output) as folder:
         assessment.save(folder / "assessment.npz")
-        verdict = export_assessment(folder / "assessment.npz", folder)
-        for kind in FIGURES:
-            figure = FigureSettings(kind, (PanelSettings(kind),), reduced=False)
+        with CacheFile(str(folder / "assessment.npz")) as file:
+            verdict = export_assessment(file, folder)
+        for kind in DATASET_FIGURES:
+            figure = DatasetFigure(kind, table.stem).settings({}, reduced=False)
             notes = [verdict] if kind == "learning_curve" else []
             canvas = draw(figure, read_results([folder / f"{kind}.csv"]), notes)
             stem = folder / kind

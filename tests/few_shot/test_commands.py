@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from problems import shops
-from running import ROOT, call
+from running import ROOT, Study, call
 
 import feature_transfer as ft
 from feature_transfer import own_data
@@ -164,3 +164,22 @@ def test_the_recipe_for_embeddings_runs_with_a_stand_in_for_the_model(tmp_path):
     said = call([sys.executable, "-W", "error", "-c", recipe], tmp_path)
     assert "[53 rows x 4 columns]" in said or said.count("\n") > 53
     assert "NaN" not in said
+
+
+def test_a_study_predicts_a_folder_and_follows_its_files(folder):
+    SHOPS.to_parquet("parts", partition_cols=["shop"])
+    SHOPS[:9].drop(columns="sales").to_csv("later.csv", index=False)
+    dataset = {"file": "parts", "task": "shop", "targets": "sales", "n": 5, "draws": 1, "folds": 2}
+    study = Study(folder, datasets={"shops": dataset | {"predict": "later.csv", "level": 0.5}})
+    study.run()
+    results = folder / "results/study/datasets/shops"
+    wanted = ft.load(results / "prior.npz").predict(SHOPS[:9].drop(columns="sales"), level=0.5)
+    np.testing.assert_allclose(pd.read_csv(results / "predictions.csv")[RESULTS], wanted[RESULTS])
+    assert (folder / "figures/study/shops_learnt.pdf").is_file() and not study.pending()
+    SHOPS[:5].to_csv("later.csv", index=False)
+    assert study.pending() == {"shops/predict"}
+    study.config["datasets"]["shops"]["predict"] = False
+    assert "datasets/shops/predictions.csv" in study.run("-n")  # as left over
+    assert "shops/transfer" not in study.pending()
+    next(folder.glob("parts/*/*")).unlink()
+    assert "shops/transfer" in study.pending()

@@ -60,7 +60,7 @@ FIGURES = FOLDERS.figures
 CACHE = f"{RESULTS}/cache"
 LOGS = f"{RESULTS}/logs"
 STAMPS = f"{RESULTS}/stamps"
-FIGURE_NAMES = [*STUDY.all_figures, *STUDY.datasets]
+FIGURE_NAMES = [*STUDY.all_figures, *STUDY.dataset_figures]
 
 PLOTTING = str(ROOT / "envs" / "plotting.yaml")
 TORCH_CPU = str(ROOT / "envs" / "torch-cpu.yaml")

@@ -1,4 +1,10 @@
-# From a user's table to a prior, a learning curve and a verdict: transfer → export.
+# From a user's table to a prior, a verdict and predictions: transfer → export, predict.
+
+FEW_SHOT_CODE = ("settings.py", "data", "few_shot", "model", "theory", "solvers", "study")
+FEW_SHOT_LIBRARIES = (
+    *("numpy", "torch", "scipy", "scikit-learn"),
+    *("pandas", "pyarrow", "python-calamine", "pillow"),
+)
 
 
 rule transfer:
@@ -18,36 +24,26 @@ rule transfer:
         mem_mb=memory_for(transfer_cost),
         runtime=minutes_for(transfer_cost),
     params:
-        dataset=lambda wildcards: dataset(wildcards).model_dump_json(),
-        contents=dataset_contents,
+        dataset=assessed_settings,
+        contents=contents_of(dataset_paths),
         seed=STUDY.seed,
-        code=sources(
-            "transfer.py",
-            "settings.py",
-            "data",
-            "few_shot",
-            "model",
-            "theory",
-            "solvers",
-            "upstream",
-            "study",
-        ),
-        versions=versions(
-            TORCH_CPU, "numpy", "torch", "scipy", "scikit-learn", "pandas", "pyarrow", "pillow"
-        ),
+        code=sources("transfer.py", *FEW_SHOT_CODE),
+        versions=versions(TORCH_CPU, *FEW_SHOT_LIBRARIES),
         digest=digest_of("transfer"),
     script:
         "../scripts/transfer.py"
 
 
 rule export:
-    """Write a data set's prior, learning curve and verdict under their plain names."""
+    """Write a data set's prior, learning curve, summary and verdict under their plain names."""
     input:
         assessment=lambda wildcards: cached("transfer", dataset=wildcards.dataset),
         trigger=unless_stamped("export"),
     output:
         prior=update(f"{RESULTS}/datasets/{{dataset}}/prior.npz"),
-        curves=update(f"{RESULTS}/datasets/{{dataset}}/learning_curve.csv"),
+        learning_curve=update(f"{RESULTS}/datasets/{{dataset}}/learning_curve.csv"),
+        learnt=update(f"{RESULTS}/datasets/{{dataset}}/learnt.csv"),
+        learnt_arrays=update(f"{RESULTS}/datasets/{{dataset}}/learnt.npz"),
         verdict=report(
             update(f"{RESULTS}/datasets/{{dataset}}/verdict.txt"),
             caption="../report/export.rst",
@@ -68,8 +64,37 @@ rule export:
         runtime=minutes_for(small_cost),
     params:
         settings=lambda wildcards: dataset(wildcards).model_dump_json(),
-        code=sources("export.py", "study"),
+        code=sources("export.py", "study", "study/tables"),
         versions=versions(PLOTTING, "numpy"),
         digest=digest_of("export"),
     script:
         "../scripts/export.py"
+
+
+rule predict:
+    """Write every row of a user's table back, with a prediction and an interval."""
+    input:
+        table=lambda wildcards: users_files(paths_to_predict(wildcards)),
+        assessment=lambda wildcards: cached("transfer", dataset=wildcards.dataset),
+        trigger=unless_stamped("predict"),
+    output:
+        predictions=update(f"{RESULTS}/datasets/{{dataset}}/predictions.csv"),
+        stamp=f"{STAMPS}/predict-{{dataset}}.txt",
+    log:
+        f"{LOGS}/{{dataset}}/predict.log",
+    benchmark:
+        f"{LOGS}/{{dataset}}/predict.tsv"
+    conda:
+        TORCH_CPU
+    threads: threads_for(predict_cost)
+    resources:
+        mem_mb=memory_for(predict_cost),
+        runtime=minutes_for(predict_cost),
+    params:
+        dataset=lambda wildcards: dataset(wildcards).model_dump_json(),
+        contents=contents_of(paths_to_predict),
+        code=sources("predict.py", *FEW_SHOT_CODE),
+        versions=versions(TORCH_CPU, *FEW_SHOT_LIBRARIES),
+        digest=digest_of("predict"),
+    script:
+        "../scripts/predict.py"

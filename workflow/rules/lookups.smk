@@ -1,8 +1,8 @@
 # The functions through which rules find a job's inputs, settings and resources.
 
+from feature_transfer.data.dataset import files_of
 from feature_transfer.study.encoding import to_json
 from feature_transfer.study.planning import resources as costs
-from feature_transfer.study.plots.kinds import FigureSettings, PanelSettings
 
 
 def part(wildcards):
@@ -25,6 +25,7 @@ def everything(wildcards):
     return [
         *outputs_of("collect", experiment=list(STUDY.experiments)),
         *outputs_of("export", dataset=list(STUDY.datasets)),
+        *outputs_of("predict", dataset=predicted_datasets(STUDY.datasets)),
         *outputs_of("figure", figure=FIGURE_NAMES),
         *(outputs_of("claims") if STUDY.claims else []),
         *outputs_of("overview"),
@@ -76,28 +77,45 @@ def experiment_settings(wildcards):
 # Data sets
 
 
+def table_files(file):
+    """Return the files of a user's table, which may be a folder."""
+    return [str(path) for path in files_of(Path(file))] if file else []
+
+
 def dataset_paths(wildcards):
-    file = dataset(wildcards).file
-    return [file] if file else []
+    return table_files(dataset(wildcards).file)
 
 
-def dataset_contents(wildcards):
-    return {path: content_of(path) for path in dataset_paths(wildcards)}
+def paths_to_predict(wildcards):
+    return table_files(dataset(wildcards).file_to_predict)
+
+
+def contents_of(paths):
+    """Return the function for a rule's `contents`, from the function that gives its paths."""
+    return lambda wildcards: {path: content_of(path) for path in paths(wildcards)}
+
+
+def assessed_settings(wildcards):
+    return dataset(wildcards).model_dump_json(exclude={"predict", "level"})
+
+
+def predicted_datasets(names):
+    return [name for name in names if STUDY.datasets[name].predict]
 
 
 # Figures and pages
 
 
 def tables_of_figure(wildcards):
-    if wildcards.figure in STUDY.datasets:
-        return expand(rules.export.output.curves, dataset=wildcards.figure)
+    if own := STUDY.dataset_figures.get(wildcards.figure):
+        return expand(rules.export.output[own.kind], dataset=own.dataset)
     panels = STUDY.all_figures[wildcards.figure].experiments
     return expand(rules.collect.output.table, experiment=[panel.experiment for panel in panels])
 
 
 def arrays_of_figure(wildcards):
-    if wildcards.figure in STUDY.datasets:
-        return []
+    if own := STUDY.dataset_figures.get(wildcards.figure):
+        return expand(rules.export.output.learnt_arrays, dataset=own.dataset)
     panels = STUDY.all_figures[wildcards.figure].experiments
     return expand(rules.collect.output.arrays, experiment=[panel.experiment for panel in panels])
 
@@ -109,16 +127,12 @@ def notes_of_figure(wildcards):
 
 
 def figure_settings(wildcards):
-    if wildcards.figure in STUDY.datasets:
-        panels = (PanelSettings("learning_curve"),)
-        return to_json(FigureSettings("learning_curve", panels, STUDY.reduced))
-    return to_json(STUDY.all_figures[wildcards.figure].settings(STUDY.grids, STUDY.reduced))
+    figure = (STUDY.all_figures | STUDY.dataset_figures)[wildcards.figure]
+    return to_json(figure.settings(STUDY.grids, STUDY.reduced))
 
 
 def figure_caption(wildcards):
-    if wildcards.figure in STUDY.datasets:
-        return "Error on held-out tasks and rows, against the number of labels."
-    return STUDY.all_figures[wildcards.figure].caption
+    return (STUDY.all_figures | STUDY.dataset_figures)[wildcards.figure].caption
 
 
 # Resources. Each cost is a function of the wildcards.
@@ -146,6 +160,10 @@ def table_cost(wildcards):
 
 def transfer_cost(wildcards):
     return costs.dataset_cost(dataset(wildcards).file, dataset(wildcards).folds)
+
+
+def predict_cost(wildcards):
+    return costs.dataset_cost(dataset(wildcards).file_to_predict, folds=1)
 
 
 def small_cost(wildcards):

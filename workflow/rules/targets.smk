@@ -16,6 +16,7 @@ for name in STUDY.datasets:
             f"transfer_{name}"
         input:
             outputs_of("export", dataset=name),
+            outputs_of("predict", dataset=predicted_datasets([name])),
 
 
 for name in FIGURE_NAMES:

@@ -108,6 +108,11 @@ class Dataset(Layout):
         """The table whose rows are predicted, if any."""
         return self.file if self.predict is True else self.predict or None
 
+    @property
+    def layout_to_predict(self) -> Layout:
+        """How to read that table. Its task and labels are the prior's, and so may be absent."""
+        return Layout(**self.model_dump(include=Layout.model_fields.keys() - {"task", "targets"}))
+
 
 def files_of(path: Path) -> list[Path]:
     """Return a table's files: itself, or those in its folder, in the order of their numbers.

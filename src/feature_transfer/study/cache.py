@@ -48,6 +48,11 @@ class CacheFile:
             member.read()  # zipfile compares the checksum at the end of a member
         return array
 
+    def check(self) -> None:
+        """Confirm every checksum, before something else reads the file."""
+        for name in self.names():
+            self.array(name)
+
     def value(self, kind: type[Decoded], name: str) -> Decoded:
         """Return a value that was stored as the text that `to_json` gave."""
         return from_json(kind, self.array(name).item().decode())

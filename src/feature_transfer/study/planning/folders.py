@@ -2,11 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from feature_transfer.errors import InputError
+
+if TYPE_CHECKING:  # the launcher loads this module, and should not wait for pydantic
+    from feature_transfer.data.dataset import Dataset
 
 PAPER = "paper"
 RESERVED = (PAPER, "gallery")
@@ -37,7 +41,7 @@ class Folders:
         self,
         experiments: Collection[str],
         figures: Collection[str],
-        datasets: Collection[str],
+        datasets: Mapping[str, "Dataset"],
         claims: bool,
     ) -> list[str]:
         """Return the earlier outputs in these folders that a study of these names does not make."""
@@ -53,6 +57,8 @@ class Folders:
         for prior in Path(self.results, "datasets").glob("*/prior.npz"):
             if prior.parent.name not in datasets:
                 found.append(prior.parent)
+            elif not datasets[prior.parent.name].predict:
+                found += prior.parent.glob("predictions.csv")
         if not claims:
             found += filter(Path.exists, (Path(self.claims), Path(self.results, "claims.html")))
         return sorted(map(str, found))
