@@ -31,6 +31,7 @@ _MODULES = {
     ],
     "model.predictor": ["fit_coefficients"],
     "model.problem": ["Problem"],
+    "model.random_features": ["RandomFeatures", "random_features"],
     "model.representation": ["Representation"],
     "model.risk": ["Risk"],
     "simulation.monte_carlo": ["simulate", "simulate_projections"],
@@ -59,6 +60,8 @@ if TYPE_CHECKING:
     from .model.generators import wishart_covariance as wishart_covariance
     from .model.predictor import fit_coefficients as fit_coefficients
     from .model.problem import Problem as Problem
+    from .model.random_features import RandomFeatures as RandomFeatures
+    from .model.random_features import random_features as random_features
     from .model.representation import Representation as Representation
     from .model.risk import Risk as Risk
     from .simulation.monte_carlo import simulate as simulate

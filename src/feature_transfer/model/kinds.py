@@ -27,3 +27,5 @@ FEATURES = {
     "ar": Generator("ar_features", {"q": "q", "rho": "rho"}, random=True),
     "identity": Generator("identity_features"),
 }
+#: The activations of `random_features.py`.
+ACTIVATION_NAMES = ("relu", "tanh", "sign", "identity")

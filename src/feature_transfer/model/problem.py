@@ -16,6 +16,8 @@ from feature_transfer.model.inputs import (
     as_tensor,
     check_choice,
 )
+from feature_transfer.model.linalg import Eigenpairs
+from feature_transfer.model.shift import Shift
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Whitened:
     tasks: Tensor
     worst: bool
     noise_variance: float
+    shift: Shift | None = None  #: None if test rows have the covariance Σ too
 
     @property
     def rank(self) -> int:
@@ -50,8 +53,11 @@ class Problem:
         task_covariance: Σ_α, q×q; None is I. α⋆ has covariance Σ_α/q, and the worst case is
             over ‖α⋆‖² ≤ tr Σ_α/q.
         noise_variance: σ².
+        test_covariance: Σ′, p×p, the covariance of the rows on which the risk is measured; None
+            is Σ. Its range may leave that of Σ.
 
-    A problem is immutable, and keeps Σ's eigendecomposition between calls.
+    A vector stands for a diagonal covariance. A problem is immutable, and keeps Σ's
+    eigendecomposition between calls.
     """
 
     def __init__(
@@ -60,24 +66,24 @@ class Problem:
         features: Array,
         task_covariance: Array | None = None,
         noise_variance: float = 1.0,
+        test_covariance: Array | Covariance | None = None,
     ) -> None:
         self._noise_variance = as_nonnegative(noise_variance, "noise_variance")
         self._features = as_tensor(features, "features")
-        if not isinstance(covariance, Covariance):
-            covariance = Covariance(covariance, "covariance")
-        self._covariance = covariance
+        self._covariance = covariance = covariance_of_size(covariance, "covariance")
         p, q = self._features.shape
         if p != len(covariance.matrix) or q == 0:
             raise InputError(
                 f"features must have {len(covariance.matrix)} rows, as covariance has, and at "
                 f"least one column, but has shape {(p, q)}"
             )
-        if not covariance.matrix.any():
-            raise InputError("covariance is all zero")
         given = np.eye(q) if task_covariance is None else task_covariance
         self._task_covariance = Covariance(given, "task_covariance")
         if len(self._task_covariance.matrix) != q:
             raise InputError(f"task_covariance must be {q}×{q}, as features has {q} columns")
+        self._test_covariance = None
+        if test_covariance is not None:
+            self._test_covariance = covariance_of_size(test_covariance, "test_covariance", p)
 
     @property
     def covariance(self) -> np.ndarray:
@@ -99,9 +105,16 @@ class Problem:
         """σ²."""
         return self._noise_variance
 
+    @property
+    def test_covariance(self) -> np.ndarray | None:
+        """Σ′ (p×p), read-only, or None without a shift."""
+        return None if self._test_covariance is None else as_numpy(self._test_covariance.matrix)
+
     def with_tasks(self, features: Array, task_covariance: Array | None = None) -> "Problem":
         """Return the problem with other tasks. Σ is kept, and is not decomposed again."""
-        return Problem(self._covariance, features, task_covariance, self._noise_variance)
+        return Problem(
+            self._covariance, features, task_covariance, self._noise_variance, self._test_covariance
+        )
 
     def task_factor(self, objective: str = "average", device: str | torch.device = "cpu") -> Tensor:
         """Return F (p×q). Tasks are Fξ, with ξ ~ N(0, I) on average and ‖ξ‖ ≤ 1 at worst."""
@@ -116,10 +129,27 @@ class Problem:
         """Return the problem in Σ's eigenbasis, on the device."""
         device = as_device(device)
         factor = self.task_factor(objective, device)
-        eta, basis = self._covariance.eigenpairs(device)
+        eta, basis = self._covariance.resolved_eigenpairs(device)
         tasks = eta.sqrt()[:, None] * (basis.T @ factor)
-        return Whitened(eta, basis, tasks, objective == "worst", self._noise_variance)
+        shift = None
+        if self._test_covariance is not None:
+            test = self._test_covariance.eigenpairs(device)
+            shift = Shift.between(Eigenpairs(eta, basis), test, factor)
+        return Whitened(eta, basis, tasks, objective == "worst", self._noise_variance, shift)
 
     def __repr__(self) -> str:
         p, q = self._features.shape
-        return f"Problem(p={p}, q={q}, noise_variance={self._noise_variance:g})"
+        shifted = "" if self._test_covariance is None else ", with a test_covariance"
+        sizes = f"p={p}, q={q}, noise_variance={self._noise_variance:g}"
+        return f"{type(self).__name__}({sizes}{shifted})"
+
+
+def covariance_of_size(value: Array | Covariance, name: str, p: int | None = None) -> Covariance:
+    """Return the checked covariance of some rows, which must be p×p if p is given."""
+    covariance = value if isinstance(value, Covariance) else Covariance(value, name)
+    size = len(covariance.matrix)
+    if p is not None and size != p:
+        raise InputError(f"{name} must be {p}×{p}, as covariance is, but is {size}×{size}")
+    if not covariance.matrix.any():
+        raise InputError(f"{name} is all zero")
+    return covariance

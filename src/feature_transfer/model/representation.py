@@ -1,7 +1,7 @@
 """A representation (B̂, λ) and the kernel K = Γ⁻¹ that it defines (Eq. 6)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from feature_transfer.errors import InputError
 from feature_transfer.model.inputs import as_nonnegative, as_numpy, as_tensor, check_choice
 from feature_transfer.model.linalg import gram_eigh
 from feature_transfer.model.problem import Whitened
+from feature_transfer.model.shift import Readout
 
 PENALTIES = ("printed", "exact")
 
@@ -77,6 +78,24 @@ class Representation:
         values, vectors = gram_eigh(space.whiten(factor))  # a singular Σ can lower the rank
         return Kernel(None, vectors * values.sqrt())
 
+    def readout(self, space: Whitened) -> Readout | None:
+        """Return how a whitened error becomes a test error, or None without a shift."""
+        shift = space.shift
+        if shift is None:
+            return None
+        if not shift.leaves_range:
+            return Readout(shift, space.eta.new_zeros(0, space.rank))
+        # β̂ is KR times some vector, so Nᵀβ̂ = NᵀKR·A⁺·Rᵀβ̂. K's floor adds nothing to NᵀKR.
+        factor = self.kernel_factor(len(space.basis), space.eta.device)
+        whitened = space.whiten(factor)
+        t, vectors = gram_eigh(whitened, self.floor * space.eta if self.floor else None)
+        return Readout(shift, shift.unseen.T @ factor @ (whitened.T @ vectors / t) @ vectors.T)
+
+    def times(self, scale: float) -> "Representation":
+        """Return the same B̂ with the kernel scale·K. With scale·λ₀, it is the same predictor."""
+        lam, lam_alpha, lam_beta = self.lam / scale, self.lam_alpha / scale, self.lam_beta / scale
+        return replace(self, lam=lam, lam_alpha=lam_alpha, lam_beta=lam_beta)
+
     def __repr__(self) -> str:
         return (
             f"Representation(features of shape {self.features.shape}, lam={self.lam:g}, "
@@ -110,3 +129,8 @@ def from_excess(vectors: Tensor, excess: Tensor, penalty: str) -> Representation
         root = ((excess + 1) * (excess + 9)).sqrt()
         squares = excess / 2 * (1 + (excess + 10) / (root + 3))
     return Representation(as_numpy(vectors * squares.sqrt()), penalty=penalty)
+
+
+def from_factor(factor: Tensor, penalty: str) -> Representation:
+    """Return the representation with the kernel EEᵀ, for E = `factor`: strong featurization."""
+    return Representation(as_numpy(factor), math.inf, penalty=penalty)

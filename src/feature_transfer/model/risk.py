@@ -1,7 +1,7 @@
 """The fine-grained decomposition of the risk (Eqs. 9 and 10)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -51,3 +51,9 @@ def risk_from_parts(
     """Return the risk with these components, each of which has one value for each n."""
     parts = [shaped_like(n, part) for part in (bias, data_variance, noise_variance)]
     return Risk(sum(parts), *parts)
+
+
+def mean_risk(risks: Sequence[Risk]) -> Risk:
+    """Return the mean of several risks, component by component."""
+    columns = ([getattr(risk, part.name) for risk in risks] for part in fields(Risk))
+    return Risk(*(sum(column) / len(risks) for column in columns))

@@ -47,8 +47,10 @@ class KernelRegression:
         def fit(n: int, labels: Tensor) -> Tensor:
             if interpolate and n in interpolated:
                 return interpolate(n, labels)
-            basis, triangle = torch.linalg.qr(rows[:, :n] @ self.factor)  # least squares
-            return self.factor @ solve_triangular(triangle, basis.mT @ labels, upper=True)
+            # Least squares on the kernel's range, which with a diagonal is the whole space.
+            span = self.factor if self.diagonal is None else identity(self.rank, rows)
+            basis, triangle = torch.linalg.qr(rows[:, :n] @ span)
+            return span @ solve_triangular(triangle, basis.mT @ labels, upper=True)
 
         return fit
 

@@ -18,14 +18,19 @@ from feature_transfer.model.inputs import (
     as_tensor,
 )
 from feature_transfer.model.problem import Problem
+from feature_transfer.model.random_features import RandomFeatures
 from feature_transfer.model.representation import Kernel, Representation
 from feature_transfer.simulation.designs import normals, set_bartlett_diagonal
 from feature_transfer.simulation.fits import KernelRegression
 from feature_transfer.simulation.groups import MIN_DESIGNS, design_groups
+from feature_transfer.simulation.nonlinear import nonlinear_data
 from feature_transfer.simulation.summary import TALLIES, SimulatedRisk, summarise
 
 #: Numbers held for one batch of designs: about a CPU's cache, and enough to fill a GPU.
 BATCH_ENTRIES = {"cpu": 2**20, "cuda": 2**27}
+
+#: Each n, with the whitened error that the task leaves and the one that the noise adds.
+Errors = Iterator[tuple[int, Tensor, Tensor]]
 
 
 def simulate(
@@ -39,6 +44,9 @@ def simulate(
     device: str = "cpu",
 ) -> SimulatedRisk:
     """Estimate the risk of Definition 2.2 at finite size, with standard errors over designs.
+
+    For a problem that `random_features` made, rows are drawn as x and passed through the nonlinear
+    map, and their labels come from the true function.
 
     Args:
         n: a sample size, or an array of them, which then share their draws.
@@ -84,18 +92,30 @@ class Simulation:
         self.seed = as_count(self.seed, "seed", least=0)
         self.space = self.problem.whitened(device=self.device)
         self.fixed_tasks = None
+        #: The directions that only test rows have. Tasks carry their part in these as last rows.
+        shift = self.space.shift
+        unseen = shift.unseen if shift else self.space.basis[:, :0]
+        self.task_factor = self.space.tasks
+        if shift:
+            self.task_factor = torch.cat([self.space.tasks, shift.unseen_tasks])
         if np.ndim(self.tasks):
+            if isinstance(self.problem, RandomFeatures):
+                raise InputError("fixed tasks are not supported with random features")
             vectors, p = as_tensor(self.tasks, "tasks", (1, 2)), len(self.space.basis)
             if len(vectors) != p or not vectors.numel():
                 raise InputError(f"fixed tasks must be a vector of length p = {p}, or such columns")
-            self.fixed_tasks = self.space.whiten(vectors.reshape(p, -1))
+            vectors = vectors.reshape(p, -1).to(unseen.device)
+            self.fixed_tasks = torch.cat([self.space.whiten(vectors), unseen.T @ vectors])
             self.task_count = self.fixed_tasks.shape[1]
         else:
             self.task_count = as_count(self.tasks, "tasks")
-        self.regression = None
+        self.regression = self.readout = None
         if isinstance(self.method, Representation):
             self.regression = KernelRegression(self.method.kernel(self.space), self.ridge)
             self.rank = self.regression.rank
+            self.readout = self.method.readout(self.space)
+        elif shift:
+            raise InputError("random projections are not supported with a test_covariance")
         else:
             self.rank = min(self.method, self.space.rank)
 
@@ -111,7 +131,7 @@ class Simulation:
     ) -> np.ndarray:
         """Return the TALLIES of each group at each n. They do not depend on the other groups."""
         h, sizes = self.space.rank, sorted(set(self.sizes))
-        rows = min(sizes[-1], h)
+        rows = sizes[-1] if isinstance(self.problem, RandomFeatures) else min(sizes[-1], h)
         width = self.method if isinstance(self.method, int) else 0
         entries = (rows + width) * h + h * self.task_count * (len(sizes) + 2)
         batch = max(1, BATCH_ENTRIES[self.space.eta.device.type] // entries)
@@ -143,16 +163,27 @@ class Simulation:
         return names
 
     def _tally_batch(self, groups: Sequence[range], sizes: list[int]) -> Tensor:
-        members, q = len(groups[0]), self.space.tasks.shape[1]
+        members, (h, q) = len(groups[0]), self.space.tasks.shape
         if self.fixed_tasks is None:
             leaders = [group[0] for group in groups]
-            targets = self.space.tasks @ self._normals("tasks", leaders, q, self.task_count)
+            task_draws = self._normals("tasks", leaders, q, self.task_count)
+            tasks = self.task_factor @ task_draws
         else:
-            targets = self.fixed_tasks.expand(len(groups), -1, -1)
-        summed_errors = targets.new_zeros(len(sizes), *targets.shape)
+            tasks = self.fixed_tasks.expand(len(groups), -1, -1)
+        targets = offsets = tasks[:, :h]
+        if self.readout:
+            to_test_rows, offsets = self.readout.matrix, self.readout.offset(targets, tasks[:, h:])
+        summed_errors = targets.new_zeros(len(sizes), *offsets.shape)
         sums = targets.new_zeros(len(sizes), 4, len(groups))
         for designs in zip(*groups, strict=True):
-            for n, signal, noise in self._errors(designs, targets, sizes):
+            if isinstance(self.problem, RandomFeatures):
+                data = nonlinear_data(self.problem, task_draws, self.seed, designs, sizes[-1])
+                errors = _fit_errors(self._regression(designs), *data, targets, sizes)
+            else:
+                errors = self._gaussian_errors(designs, targets, sizes)
+            for n, signal, noise in errors:
+                if self.readout:
+                    signal, noise = to_test_rows @ signal + offsets, to_test_rows @ noise
                 i, risk = sizes.index(n), (signal + noise).square_().sum(1)
                 summed_errors[i] += signal
                 squares = signal.square().sum(1), noise.square().sum(1), risk, risk**2
@@ -163,39 +194,42 @@ class Simulation:
         tallies = torch.cat([torch.full_like(bias, members), bias, sums / members], dim=1)
         return tallies.permute(2, 0, 1)
 
-    def _errors(
-        self, designs: Sequence[int], targets: Tensor, sizes: list[int]
-    ) -> Iterator[tuple[int, Tensor, Tensor]]:
-        """Yield each n with the error that the task leaves and the error that the noise adds."""
-        h, count = self.space.rank, self.task_count
-        regression = self.regression or self._projections(designs)
+    def _gaussian_errors(self, designs: Sequence[int], targets: Tensor, sizes: list[int]) -> Errors:
+        """Yield the errors on Gaussian designs, of which h rows serve for any larger n."""
+        h, regression = self.space.rank, self._regression(designs)
         rows = self._normals("design", designs, min(sizes[-1], h), h)
-        noise = self._normals("noise", designs, rows.shape[1], count)
+        noise = self._normals("noise", designs, rows.shape[1], self.task_count)
         noise *= self.space.noise_variance**0.5
-
-        def errors(rows: Tensor, sizes: list[int]) -> Iterator[tuple[Tensor, Tensor]]:
-            fit, most = regression.prepare(rows, sizes), sizes[-1]
-            labels = torch.cat([rows[:, :most] @ targets, noise[:, :most]], dim=2)
-            for n in sizes:
-                fitted = fit(n, labels[:, :n])
-                yield fitted[..., :count] - targets, fitted[..., count:]
-
         scarce = [n for n in sizes if n < h]
         if scarce:
-            for n, pair in zip(scarce, errors(rows, scarce), strict=True):
-                yield n, *pair
+            yield from _fit_errors(regression, rows, noise, targets, scarce)
         for n in sizes[len(scarce) :]:
             set_bartlett_diagonal(rows, self.seed, designs, n)
             if regression.rank == h and not self.ridge:  # least squares, whatever the kernel
                 added = torch.linalg.solve_triangular(rows, noise, upper=True)
                 yield n, torch.zeros_like(added), added
             else:
-                yield n, *next(errors(rows.triu(), [h]))
+                _, signal, added = next(_fit_errors(regression, rows.triu(), noise, targets, [h]))
+                yield n, signal, added
 
-    def _projections(self, designs: Sequence[int]) -> KernelRegression:
+    def _regression(self, designs: Sequence[int]) -> KernelRegression:
+        """Return the representation's regression, or one on each design's random projections."""
+        if self.regression:
+            return self.regression
         assert isinstance(self.method, int)
         projections = self._normals("projections", designs, self.method, self.space.rank)
         return KernelRegression(Kernel(None, (projections * self.space.eta.sqrt()).mT), 0.0)
 
     def _normals(self, what: str, designs: Sequence[int], rows: int, columns: int) -> Tensor:
         return normals(self.seed, what, designs, rows, columns, self.space.eta.device)
+
+
+def _fit_errors(
+    regression: KernelRegression, rows: Tensor, noise: Tensor, targets: Tensor, sizes: list[int]
+) -> Errors:
+    """Yield the errors of the fits on the first n rows, for each n in `sizes`."""
+    fit, most, count = regression.prepare(rows, sizes), sizes[-1], targets.shape[-1]
+    labels = torch.cat([rows[:, :most] @ targets, noise[:, :most]], dim=2)
+    for n in sizes:
+        fitted = fit(n, labels[:, :n])
+        yield n, fitted[..., :count] - targets, fitted[..., count:]

@@ -2,19 +2,27 @@
 
 import pkgutil
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from feature_transfer.errors import InputError
-from feature_transfer.model.inputs import as_count, as_nonnegative, check_choice
+from feature_transfer.model.inputs import (
+    SampleSizes,
+    as_count,
+    as_nonnegative,
+    as_sample_sizes,
+    check_choice,
+)
 from feature_transfer.model.problem import Problem
 from feature_transfer.model.representation import PENALTIES, Representation
-from feature_transfer.model.risk import Risk
+from feature_transfer.model.risk import Risk, mean_risk
 from feature_transfer.solvers import adam
+from feature_transfer.solvers.bounds import lower_bound
 from feature_transfer.solvers.objective import Objective
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
-from feature_transfer.solvers.predictors import PREDICTORS, SOLVERS
+from feature_transfer.solvers.predictors import BEST, PREDICTORS, SOLVERS, refusal
+from feature_transfer.solvers.ridge import rescaled, tune
 from feature_transfer.theory.asymptotics import whitened_risk
 
 
@@ -23,20 +31,21 @@ class Solution:
     """What `optimize` returns."""
 
     representation: Representation
-    risk: Risk[float]  #: of that very representation, unweighted
+    risk: Risk[float]  #: of that very representation, unweighted; the mean over several settings
     value: float  #: its weighted objective
-    #: The infimum of that objective over interpolating predictors of any width. For `pcr` and
-    #: `bayes`, which do not interpolate, it is their own value.
+    #: A proved bound on that objective, at any width. With a ridge, and for `pcr` and `bayes`, it
+    #: holds for every kernel and λ₀. Otherwise it holds only for predictors that interpolate. It is
+    #: attained for one problem and n without a shift.
     lower_bound: float
     converged: bool
     status: str  #: why the solver stopped
     trace: np.ndarray = field(repr=False)  #: Algorithm 1's objective at each step
-    ridge: float = 0.0  #: the λ₀ at which the risk holds: σ² for `bayes`, and otherwise 0
+    ridge: float = 0.0  #: the λ₀ at which the risk holds
 
 
 def optimize(
-    problem: Problem,
-    n: int,
+    problem: Problem | Sequence[Problem],
+    n: SampleSizes,
     predictor: str = "eep",
     objective: str = "average",
     weights: Sequence[float] = (1, 1, 1),
@@ -45,10 +54,13 @@ def optimize(
     device: str = "cpu",
     penalty: str = "printed",
     seed: int = 0,
+    ridge: float | str = 0.0,
 ) -> Solution:
     """Choose (B̂, λ) to minimise the asymptotic downstream risk at sample size n.
 
-    For n ≥ rank Σ every interpolating predictor has the same risk, so nothing is optimised.
+    With several problems or sizes, one representation minimises the mean risk over every problem
+    at every size. For n ≥ rank Σ, interpolating predictors differ only where test rows leave the
+    range of Σ; elsewhere nothing is optimised.
 
     Args:
         predictor: `rp` (no features), `oracle` (B̂ = B⋆ with λ = λ_α = 1 and λ_β = 0), `ofp`
@@ -62,36 +74,52 @@ def optimize(
         device: `cpu` or `cuda`.
         penalty: the form of Eq. 6 in which to return the representation.
         seed: of Algorithm 1's initialisation.
+        ridge: λ₀, or `best`. `ofp` and `eep` choose their kernel's scale, so they reach the same
+            risk at every λ₀ > 0. `rp` with `best` is optimally tuned ridge regression. `bayes`
+            keeps its own λ₀.
 
     Returns:
         The representation, with its risk, the lower bound and the solver's status.
     """
-    n, seed = as_count(n, "n"), as_count(seed, "seed", least=0)
+    problems, sizes = _checked_problems(problem), as_sample_sizes(n)
+    seed, ridge = as_count(seed, "seed", least=0), _checked_ridge(ridge)
     width = None if width is None else as_count(width, "width")
     weights = _checked_weights(weights)
     check_choice(penalty, "penalty", PENALTIES)
     _check_method(predictor, solver, width)
+    _check_extensions(problems, sizes, predictor, solver, ridge, objective, weights)
 
-    space = problem.whitened(objective, device)
-    weighted = Objective(weights[0], weights[1], weights[2] * space.noise_variance)
-    optimisation = Optimisation(problem, space, n, weighted, width, penalty, seed)
-    result = _solve(optimisation, predictor, solver)
+    with_ridge = ridge != 0 or not PREDICTORS[predictor].interpolates
+    settings = []
+    for each in problems:
+        space = each.whitened(objective, device)
+        weighted = Objective(weights[0], weights[1], weights[2] * space.noise_variance)
+        settings += [
+            Optimisation(each, space, size, weighted, width, penalty, seed, with_ridge)
+            for size in sizes
+        ]
+    optimisation = replace(settings[0], others=tuple(settings[1:]))
+    result = _solve(optimisation, predictor, solver, ridge)
 
-    ridge = result.ridge or 0.0
-    risk = whitened_risk(space, result.representation, n, ridge)
+    chosen_ridge = result.ridge or 0.0
+    risk = mean_risk(
+        [
+            whitened_risk(each.space, result.representation, each.n, chosen_ridge)
+            for each in settings
+        ]
+    )
     parts = (risk.bias, risk.data_variance, risk.noise_variance)
     # A part without weight is left out, since it may be infinite.
     value = float(sum(weight * part for weight, part in zip(weights, parts, strict=True) if weight))
-    bounded = PREDICTORS[predictor].interpolates and n < space.rank
     return Solution(
         representation=result.representation,
         risk=risk,
         value=value,
-        lower_bound=optimisation.optimum.value if bounded else value,
+        lower_bound=lower_bound(optimisation),
         converged=result.converged,
         status=result.status,
         trace=result.trace,
-        ridge=ridge,
+        ridge=chosen_ridge,
     )
 
 
@@ -100,15 +128,69 @@ def fixed_predictor(problem: Problem, name: str, penalty: str) -> SolverResult:
     return pkgutil.resolve_name(f"{__package__}.{PREDICTORS[name].function}")(problem, penalty)
 
 
-def _solve(optimisation: Optimisation, name: str, solver: str) -> SolverResult:
+def _solve(optimisation: Optimisation, name: str, solver: str, ridge: float | str) -> SolverResult:
+    """Return the predictor's representation, at the λ₀ that was asked for."""
     predictor, problem = PREDICTORS[name], optimisation.problem
     if not predictor.optimised:
-        return fixed_predictor(problem, name, optimisation.penalty)
-    if predictor.interpolates and optimisation.n >= optimisation.space.rank:
+        result = fixed_predictor(problem, name, optimisation.penalty)
+        if result.ridge is not None:
+            return result
+        if isinstance(ridge, float):
+            return replace(result, ridge=ridge)
+        tuned = tune(optimisation, result.representation)
+        return SolverResult.of_search(result.representation, True, tuned.ridge)
+    if not any(setting.kernel_matters for setting in optimisation.settings):
         return fixed_predictor(problem, predictor.for_many_samples, optimisation.penalty)
     if solver == "adam":
         return adam.solve(optimisation, learn_features=predictor.takes_width)
-    return pkgutil.resolve_name(f"{__package__}.{predictor.function}")(optimisation)
+    result = pkgutil.resolve_name(f"{__package__}.{predictor.function}")(optimisation)
+    if isinstance(ridge, float) and ridge > 0:
+        return rescaled(optimisation, result, ridge)
+    return result
+
+
+def _checked_problems(problem: Problem | Sequence[Problem]) -> list[Problem]:
+    problems = list(problem) if isinstance(problem, Sequence) else [problem]
+    if not problems or not all(isinstance(each, Problem) for each in problems):
+        raise InputError("problem must be a Problem, or a non-empty list of them")
+    sizes = sorted({len(each.features) for each in problems})
+    if len(sizes) > 1:
+        raise InputError(f"problems that share a representation need the same p, but have {sizes}")
+    return problems
+
+
+def _checked_ridge(ridge: float | str) -> float | str:
+    if not isinstance(ridge, str):
+        return as_nonnegative(ridge, "ridge")
+    if ridge != BEST:
+        raise InputError(f"ridge must be a number of at least 0, or {BEST!r}, not {ridge!r}")
+    return ridge
+
+
+def _check_extensions(
+    problems: list[Problem],
+    sizes: list[int],
+    name: str,
+    solver: str,
+    ridge: float | str,
+    objective: str,
+    weights: list[float],
+) -> None:
+    """Refuse a shift, a ridge or several settings where the predictor cannot take them."""
+    reason = refusal(
+        name,
+        solver,
+        shifted=any(problem.test_covariance is not None for problem in problems),
+        with_ridge=ridge != 0,
+        shared=len(problems) * len(sizes) > 1,
+        split_worst=objective == "worst" and weights[0] != weights[1],
+    )
+    if reason:
+        raise InputError(reason)
+    first, *others = problems
+    for part in PREDICTORS[name].copies:
+        if not all(np.array_equal(getattr(first, part), getattr(other, part)) for other in others):
+            raise InputError(f"the predictor {name} needs all problems to have the same {part}")
 
 
 def _check_method(name: str, solver: str, width: int | None) -> None:

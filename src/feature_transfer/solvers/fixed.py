@@ -1,9 +1,7 @@
 """The predictors that depend neither on n nor on the objective."""
 
-import math
-
 from feature_transfer.model.problem import Problem
-from feature_transfer.model.representation import Representation
+from feature_transfer.model.representation import Representation, from_factor
 from feature_transfer.solvers.optimisation import SolverResult
 
 STATUS = "nothing to optimise"
@@ -21,5 +19,5 @@ def true_features(problem: Problem, penalty: str) -> SolverResult:
 
 def bayes_ridge(problem: Problem, penalty: str) -> SolverResult:
     """Return the posterior mean for Gaussian tasks: K = E[β⋆β⋆ᵀ] with λ₀ = σ²."""
-    representation = Representation(problem.task_factor().numpy(), math.inf, penalty=penalty)
+    representation = from_factor(problem.task_factor(), penalty)
     return SolverResult(representation, status=STATUS, ridge=problem.noise_variance)

@@ -20,6 +20,11 @@ class Objective:
     on_factor: float  #: w₃σ²
     relaxed: bool = False
 
+    @property
+    def is_risk(self) -> bool:
+        """Whether this is a multiple of the risk itself, at the noise w₃σ²/w₁."""
+        return self.on_bias == self.on_product > 0 and not self.relaxed
+
     def __call__(self, bias: Number, factor: Number) -> Number:
         """Return the objective at the bias 𝔅 and the variance factor 𝒱."""
         product = ((bias + factor) / 2) ** 2 if self.relaxed else bias * factor

@@ -1,6 +1,6 @@
 """What every solver takes, and what it returns."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +9,16 @@ from feature_transfer.model.linalg import Eigenpairs, gram_eigh
 from feature_transfer.model.problem import Problem, Whitened
 from feature_transfer.model.representation import Representation
 from feature_transfer.solvers.objective import Objective
-from feature_transfer.solvers.water_filling import Optimum, best_spectrum
+from feature_transfer.solvers.water_filling import (
+    Optimum,
+    best_spectrum,
+    best_spectrum_with_ridge,
+)
 
 
 @dataclass(frozen=True)
 class Optimisation:
-    """The choice of a representation at one n. For a predictor that interpolates, n < rank Σ."""
+    """The choice of a representation for one problem and n, and for any `others` with them."""
 
     problem: Problem
     space: Whitened
@@ -23,6 +27,31 @@ class Optimisation:
     width: int | None = None
     penalty: str = "printed"
     seed: int = 0
+    #: Whether λ₀ is chosen too. Any λ₀ > 0 counts as that, since K's scale trades against it.
+    with_ridge: bool = False
+    #: Further problems and sizes that share the representation. The mean objective counts.
+    others: tuple["Optimisation", ...] = ()
+
+    @property
+    def settings(self) -> list["Optimisation"]:
+        """Each problem and size by itself."""
+        return [replace(self, others=()), *self.others] if self.others else [self]
+
+    @property
+    def is_the_papers(self) -> bool:
+        """Whether this is the paper's case: one problem and one n, with no shift and no ridge."""
+        return not (self.with_ridge or self.others or self.space.shift)
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether the first setting's fit is least squares, for any kernel of full rank."""
+        return not self.with_ridge and self.n >= self.space.rank
+
+    @property
+    def kernel_matters(self) -> bool:
+        """Whether the first setting's risk differs between kernels of full rank."""
+        extrapolates = self.space.shift is not None and self.space.shift.leaves_range
+        return not self.is_least_squares or (extrapolates and self.n > self.space.rank)
 
     @cached_property
     def signal(self) -> Eigenpairs:
@@ -31,9 +60,10 @@ class Optimisation:
 
     @cached_property
     def optimum(self) -> Optimum:
-        """The best kernel of any width, whose value is the lower bound."""
+        """The best kernel of any width, for the first setting without its shift."""
         space = self.space
-        return best_spectrum(self.signal.values, space.rank, self.n, self.objective, space.worst)
+        best = best_spectrum_with_ridge if self.with_ridge else best_spectrum
+        return best(self.signal.values, space.rank, self.n, self.objective, space.worst)
 
 
 @dataclass(frozen=True)
@@ -47,6 +77,9 @@ class SolverResult:
     ridge: float | None = None  #: λ₀, for a predictor that brings its own
 
     @classmethod
-    def of_search(cls, representation: Representation, converged: bool) -> "SolverResult":
+    def of_search(
+        cls, representation: Representation, converged: bool, ridge: float | None = None
+    ) -> "SolverResult":
         """Return the result of an iterative search."""
-        return cls(representation, converged, "converged" if converged else "iteration limit")
+        status = "converged" if converged else "iteration limit"
+        return cls(representation, converged, status, ridge=ridge)

@@ -15,7 +15,7 @@ from feature_transfer.theory.selection import aligned_basis
 def solve(optimisation: Optimisation) -> SolverResult:
     """Return PCR at the best k. Its bias is the signal outside the components, and 𝒱 = k/(n − k).
 
-    PCR does not interpolate, so the lower bound of the other predictors does not hold for it.
+    PCR does not interpolate, so it can lie below the best of the predictors that do.
     """
     space, n = optimisation.space, optimisation.n
     basis, tasks = aligned_basis(space)

@@ -11,7 +11,7 @@ from feature_transfer.solvers.lbfgs import by_autograd, descend
 from feature_transfer.solvers.objective import SCHATTEN_POWERS, Objective
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
 from feature_transfer.solvers.water_filling import LIMIT, best_spectrum
-from feature_transfer.theory.asymptotics import smooth_bias, variance_factor
+from feature_transfer.theory.asymptotics import differentiable_bias, variance_factor
 from feature_transfer.theory.fixed_point import differentiable_fixed_point, fixed_point
 from feature_transfer.theory.selection import aligned_basis, signal_by_direction
 
@@ -85,11 +85,7 @@ class Minimax:
 
     def _bias_and_factor(self, t: Tensor, power: float) -> tuple[Tensor, Tensor]:
         x = 1 / (1 + differentiable_fixed_point(t, self.n) * t)
-        unlearnt = x[:, None] * self.tasks
-        bias, half_slope = smooth_bias(unlearnt.detach(), power)
-        # This term is zero, but hands the known gradient to autograd.
-        linear_term = 2 * (half_slope * (unlearnt - unlearnt.detach())).sum()
-        return bias + linear_term, variance_factor(x)
+        return differentiable_bias(x[:, None] * self.tasks, power), variance_factor(x)
 
     def _log_value(self, point: Tensor, scale: Tensor, power: float) -> Tensor:
         return self.objective(*self._bias_and_factor(_eigenvalues(point, scale), power)).log()

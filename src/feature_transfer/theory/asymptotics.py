@@ -28,6 +28,9 @@ def asymptotic_risk(
     Then 𝔅 = ‖diag(x)·WᵀG‖² and 𝒱 = df₂/(n − df₂), with df₂ = Σ(1 − xᵢ)². Without a ridge λ₀
     this is σ²h/(n − h) for n > h = rank Σ, and infinite at n = h.
 
+    With a test covariance, M = R⁻¹Σ′R⁻ᵀ and S = W·diag(x)·Wᵀ, the bias is ‖M^½SG‖², and
+    𝒱′ = tr M(I − S)²/(n − df₂) multiplies 𝔅 and σ². docs/derivations.md treats a singular Σ.
+
     Args:
         n: a sample size, or an array of them.
 
@@ -43,52 +46,123 @@ def whitened_risk(
     space: Whitened, representation: Representation, n: SampleSizes, ridge: float = 0.0
 ) -> Risk:
     """Return `asymptotic_risk` for a problem that is whitened already."""
-    kernel = representation.kernel(space)
-    t, vectors = gram_eigh(kernel.factor, kernel.diagonal)
-    x, factor = unlearnt_shares(t, t.new_tensor(as_sample_sizes(n)), ridge)
-    tasks = vectors.T @ space.tasks
-    if len(t) < space.rank:  # what lies outside the kernel's range is never learnt
-        tasks = torch.cat([tasks, space.tasks - vectors @ tasks])
-        x = torch.cat([x, x.new_ones(len(x), space.rank)], dim=1)
-    if space.worst:
-        bias = torch.stack([smooth_bias(row[:, None] * tasks, math.inf).value for row in x])
-    else:
-        bias = x**2 @ (tasks**2).sum(1)
-    # An infinite 𝒱 has nothing to amplify where the bias or the noise is zero.
-    data = torch.where(bias > 0, factor * bias, 0)
-    noise = factor * space.noise_variance if space.noise_variance else torch.zeros_like(factor)
-    return risk_from_parts(n, bias.tolist(), data.tolist(), noise.tolist())
+    sizes = space.eta.new_tensor(as_sample_sizes(n))
+    parts = DecomposedKernel(space, representation).parts(sizes, ridge)
+    noise = times(parts.factor, parts.factor.new_tensor(space.noise_variance))
+    return risk_from_parts(n, parts.bias.tolist(), parts.data_variance.tolist(), noise.tolist())
 
 
 def worst_task(
     problem: Problem, representation: Representation, n: int, ridge: float, device: str
 ) -> Tensor:
-    """Return a task β⋆ = B⋆α⋆ that attains the worst-case bias, whatever the design."""
-    space = problem.whitened("worst", device)
-    kernel = representation.kernel(space)
-    t, vectors = gram_eigh(kernel.factor, kernel.diagonal)
-    x, _ = unlearnt_shares(t, t.new_tensor([n]), ridge)
-    unlearnt = space.tasks - vectors @ ((1 - x.T) * (vectors.T @ space.tasks))
-    values, directions = torch.linalg.eigh(unlearnt.T @ unlearnt)
-    # A minimax optimum ties the top eigenvalue. Projecting a fixed vector picks one task from the
-    # tie, whichever basis LAPACK returns.
-    rounding = 1e-24 * (space.tasks**2).sum()
-    top = directions[:, values >= values[-1] * (1 - 1e-4) - rounding]
-    choice = top @ (top.T @ counting(len(top), top).sqrt())
-    choice = choice / choice.norm() if choice.any() else top[:, -1]
-    return problem.task_factor("worst", device) @ choice
+    """Return a task β⋆ = B⋆α⋆ that attains the worst-case risk, whatever the design."""
+    kernel = DecomposedKernel(problem.whitened("worst", device), representation)
+    (x,), (factor,) = kernel.shares(kernel.t.new_tensor([n]), ridge)
+    return problem.task_factor("worst", device) @ kernel.worst_case(x, factor).task
 
 
-def unlearnt_shares(t: Tensor, n: Tensor, ridge: float) -> tuple[Tensor, Tensor]:
+class Parts(NamedTuple):
+    """B, V_X and the factor on σ², each with one value for each n."""
+
+    bias: Tensor
+    data_variance: Tensor
+    factor: Tensor
+
+
+class WorstCase(NamedTuple):
+    task: Tensor  #: ξ, of length 1
+    bias: Tensor  #: on test rows
+    training_bias: Tensor
+
+
+class DecomposedKernel:
+    """A representation's A = W·diag(t)·Wᵀ on one problem. It serves every n and every λ₀."""
+
+    def __init__(self, space: Whitened, representation: Representation) -> None:
+        kernel = representation.kernel(space)
+        self.space = space
+        self.t, vectors = gram_eigh(kernel.factor, kernel.diagonal)
+        self.tasks = vectors.T @ space.tasks
+        has_null_space = len(self.t) < space.rank
+        if has_null_space:  # what lies outside the kernel's range is never learnt
+            self.tasks = torch.cat([self.tasks, space.tasks - vectors @ self.tasks])
+        if readout := representation.readout(space):
+            matrix = readout.matrix
+            #: The test error that a unit error in each row of `tasks` causes.
+            self.images = matrix @ vectors
+            if has_null_space:
+                self.images = torch.cat([self.images, matrix], dim=1)
+            self.offset = readout.offset(space.tasks, readout.shift.unseen_tasks)
+
+    def shares(self, n: Tensor, ridge: Tensor | float) -> tuple[Tensor, Tensor]:
+        """Return x for each n and each row of `tasks`, and the variance factor 𝒱 or 𝒱′."""
+        x, factor = unlearnt_shares(self.t, n, ridge)
+        x = torch.cat([x, x.new_ones(len(x), len(self.tasks) - len(self.t))], dim=1)
+        if self.space.shift:
+            learnt = (1 - x) ** 2
+            on_test_rows = learnt @ (self.images**2).sum(0)
+            factor = times(factor, on_test_rows / learnt.sum(1).clamp(min=1e-300))
+        return x, factor
+
+    def parts(self, n: Tensor, ridge: Tensor | float) -> Parts:
+        """Return the risk's parts. `ridge` is one λ₀, or one for each n."""
+        x, factor = self.shares(n, ridge)
+        if self.space.worst and self.space.shift:
+            cases = [self.worst_case(*pair) for pair in zip(x, factor, strict=True)]
+            bias = torch.stack([case.bias for case in cases])
+            training_bias = torch.stack([case.training_bias for case in cases])
+        elif self.space.worst:
+            norms = [smooth_bias(row[:, None] * self.tasks, math.inf).value for row in x]
+            bias = training_bias = torch.stack(norms)
+        else:
+            bias = training_bias = x**2 @ (self.tasks**2).sum(1)
+            if self.space.shift:
+                bias = torch.stack([self._test_error(row).square().sum() for row in x])
+        return Parts(bias, times(factor, training_bias), factor)
+
+    def worst_case(self, x: Tensor, factor: Tensor) -> WorstCase:
+        """Return the task with the largest B + V_X, at one row of `shares`."""
+        test_error = training_error = x[:, None] * self.tasks
+        form = training_error.T @ training_error
+        if self.space.shift:
+            test_error = self._test_error(x)
+            if factor.isfinite():
+                form = test_error.T @ test_error + factor * form
+            elif not form.any():  # otherwise V_X is infinite, and decides alone
+                form = test_error.T @ test_error
+        values, directions = torch.linalg.eigh(form)
+        # A minimax optimum ties the top eigenvalue. Projecting a fixed vector picks one task from
+        # the tie, whichever basis LAPACK returns.
+        rounding = 1e-24 * (self.tasks**2).sum()
+        top = directions[:, values >= values[-1] * (1 - 1e-4) - rounding]
+        task = top @ (top.T @ counting(len(top), top).sqrt())
+        task = task / task.norm() if task.any() else top[:, -1]
+        # The tie is not exact, and this makes the two biases add up to the top eigenvalue.
+        stretch = values[-1].clamp(min=0) / (task @ form @ task).clamp(min=1e-300)
+        biases = [stretch * (error @ task).square().sum() for error in (test_error, training_error)]
+        return WorstCase(task, *biases)
+
+    def _test_error(self, x: Tensor) -> Tensor:
+        """Return the mean of R′ᵀ(β̂ − β⋆), for each column of F as β⋆."""
+        return self.offset - self.images @ (x[:, None] * self.tasks)
+
+
+def times(factor: Tensor, amount: Tensor) -> Tensor:
+    """Multiply, with zero for infinity times zero: an infinite 𝒱 then has nothing to amplify."""
+    return torch.where(amount > 0, factor * amount, 0)
+
+
+def unlearnt_shares(t: Tensor, n: Tensor, ridge: Tensor | float) -> tuple[Tensor, Tensor]:
     """Return x (one row for each n) and the variance factor 𝒱, from A's positive eigenvalues."""
     # With enough samples and no ridge, the fit is least squares and leaves nothing unlearnt.
     x = t.new_zeros(len(n), len(t))
     factor = len(t) / (n - len(t)).clamp(min=0)
-    scarce = (n < len(t)) | (ridge > 0)
+    ridges = ridge + torch.zeros_like(n)
+    scarce = (n < len(t)) | (ridges > 0)
     if scarce.any():
-        b = fixed_point(t, n[scarce], ridge)
+        b = fixed_point(t, n[scarce], ridges[scarce])
         x[scarce] = 1 / (1 + b[:, None] * t)
-        factor[scarce] = variance_factor(x[scarce], ridge * b)
+        factor[scarce] = variance_factor(x[scarce], ridges[scarce] * b)
     return x, factor
 
 
@@ -117,3 +191,10 @@ def smooth_bias(unlearnt: Tensor, power: float) -> SmoothBias:
     norm = (shares**power).sum().clamp(min=1) ** (1 / power)
     slope = (tall @ vectors * (shares / norm) ** (power - 1)) @ vectors.T
     return SmoothBias(values[-1].clamp(min=0) * norm, slope.T if wide else slope)
+
+
+def differentiable_bias(unlearnt: Tensor, power: float) -> Tensor:
+    """Return the value of `smooth_bias`, with a gradient for autograd that is right at ties."""
+    bias, half_slope = smooth_bias(unlearnt.detach(), power)
+    # This term is zero, but hands the known gradient to autograd.
+    return bias + 2 * (half_slope * (unlearnt - unlearnt.detach())).sum()

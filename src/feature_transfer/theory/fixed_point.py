@@ -30,7 +30,9 @@ def newton(
     raise ArithmeticError("the self-consistent equation has no root in floating point")
 
 
-def fixed_point(t: Tensor, n: Tensor, ridge: float = 0.0, guess: Tensor | None = None) -> Tensor:
+def fixed_point(
+    t: Tensor, n: Tensor, ridge: Tensor | float = 0.0, guess: Tensor | None = None
+) -> Tensor:
     """Return the b that solves n − Σᵢ btᵢ/(1 + btᵢ) = λ₀b, for each n.
 
     `t` holds positive eigenvalues. Without a ridge each n must be less than their number.

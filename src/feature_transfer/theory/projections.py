@@ -4,6 +4,7 @@ import math
 
 import torch
 
+from feature_transfer.errors import InputError
 from feature_transfer.model.inputs import SampleSizes, as_count, as_sample_sizes
 from feature_transfer.model.problem import Problem
 from feature_transfer.model.risk import Risk, risk_from_parts
@@ -23,6 +24,8 @@ def projection_risk(problem: Problem, n: SampleSizes, m: int, device: str = "cpu
     """
     m = as_count(m, "m")
     sizes = as_sample_sizes(n)
+    if problem.test_covariance is not None:
+        raise InputError("random projections are not supported with a test_covariance")
     space = problem.whitened(device=device)
     signal, h = (space.tasks**2).sum(1), space.rank
     x, factors = unlearnt_shares(space.eta, signal.new_tensor(sizes).clamp(max=m), 0.0)

@@ -32,6 +32,8 @@ def spectrum_selection(problem: Problem, n: int, device: str = "cpu") -> Selecti
     """Return Theorem 5.1's solution (Eqs. 19 to 22), which needs n < rank Σ."""
     n = as_count(n, "n")
     space = problem.whitened(device=device)
+    if space.shift:
+        raise InputError("Theorem 5.1 is not supported with a test_covariance")
     if n >= space.rank:
         raise InputError(f"Theorem 5.1 needs n < rank Σ = {space.rank}, but n is {n}")
     basis, tasks = aligned_basis(space)

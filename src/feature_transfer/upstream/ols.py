@@ -8,7 +8,7 @@ from torch import Tensor
 
 from feature_transfer.errors import InputError
 from feature_transfer.model.draws import stream
-from feature_transfer.model.problem import Problem
+from feature_transfer.model.problem import Problem, Whitened
 
 #: Rows drawn at a time. Only their cross products are kept, so memory does not grow with n_pre.
 CHUNK = 2048
@@ -19,6 +19,7 @@ class LeastSquares:
     """OLS on n_pre rows for each task. It is linear in the noise, so one fit serves every σ_pre."""
 
     n_pre: int
+    space: Whitened  #: of the upstream rows' covariance Σ
     noiseless: Tensor  #: B⋆ within the range of Σ
     unit_error: Tensor  #: what noise of σ_pre = 1 adds to it
     unit_residual: float  #: the mean residual sum of squares at σ_pre = 1
@@ -59,6 +60,6 @@ def least_squares(
     noiseless = space.basis @ (space.basis.T @ torch.tensor(problem.features))
     unwhiten = space.basis / space.eta.sqrt()
     return {
-        size: LeastSquares(size, noiseless, unwhiten @ error, float(residual))
+        size: LeastSquares(size, space, noiseless, unwhiten @ error, float(residual))
         for size, error, residual in zip(sizes, errors, residuals, strict=True)
     }

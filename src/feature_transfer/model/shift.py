@@ -1,0 +1,62 @@
+"""Covariate shift: test rows with a covariance Σ′ = R′R′ᵀ of their own.
+
+The risk of an error e = β̂ − β⋆ is then ‖R′ᵀe‖². Both theory and simulation find the whitened error
+Rᵀe, so this module says how one follows from the other. That is exact at every size.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from feature_transfer.model.linalg import Eigenpairs
+
+#: An eigenvector of Σ′ that leaves Σ's range by a smaller angle than this lies in it, to rounding.
+LEAST_ANGLE = 1e-7
+
+
+@dataclass(frozen=True)
+class Shift:
+    """R′ᵀ = inside·Rᵀ + outside·Nᵀ, where N holds the r directions that only test rows have."""
+
+    inside: Tensor  #: h′×h. The matrix M of the derivations is insideᵀ·inside.
+    outside: Tensor  #: h′×r
+    unseen: Tensor  #: N, p×r, with orthonormal columns
+    unseen_tasks: Tensor  #: NᵀF, r×q
+
+    @classmethod
+    def between(cls, train: Eigenpairs, test: Eigenpairs, task_factor: Tensor) -> "Shift":
+        """Return the shift between two covariances, for tasks with the factor F."""
+        roots = test.values.sqrt()[:, None]
+        overlap = test.vectors.T @ train.vectors
+        inside = roots * overlap / train.values.sqrt()
+        p, h = train.vectors.shape
+        outside, unseen = inside[:, :0], train.vectors[:, :0]
+        if h < p:
+            leak = test.vectors.T - overlap @ train.vectors.T
+            left, angles, right = torch.linalg.svd(leak, full_matrices=False)
+            kept = angles > LEAST_ANGLE
+            outside, unseen = roots * left[:, kept] * angles[kept], right[kept].T
+        return cls(inside, outside, unseen, unseen.T @ task_factor)
+
+    @property
+    def leaves_range(self) -> bool:
+        """Whether test rows have directions that no training row has."""
+        return self.unseen.shape[1] > 0
+
+
+@dataclass(frozen=True)
+class Readout:
+    """One kernel's test error: R′ᵀe = matrix·Rᵀe + offset(Rᵀβ⋆, Nᵀβ⋆)."""
+
+    shift: Shift
+    extrapolation: Tensor  #: Z (r×h). The fit has Nᵀβ̂ = Z·Rᵀβ̂, whatever the data.
+
+    @property
+    def matrix(self) -> Tensor:
+        """J = inside + outside·Z, of size h′×h."""
+        return self.shift.inside + self.shift.outside @ self.extrapolation
+
+    def offset(self, tasks: Tensor, unseen_tasks: Tensor) -> Tensor:
+        """Return the test error that remains when the whitened error is zero."""
+        return self.shift.outside @ (self.extrapolation @ tasks - unseen_tasks)

@@ -1,0 +1,27 @@
+"""Data for random features, drawn through the nonlinear map and not by Gaussian equivalence."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from feature_transfer.model.random_features import RandomFeatures
+from feature_transfer.simulation.designs import normals
+
+
+def nonlinear_data(
+    problem: RandomFeatures, task_draws: Tensor, seed: int, designs: Sequence[int], n: int
+) -> tuple[Tensor, Tensor]:
+    """Return the whitened φ(x) of n rows for each design, and the noise in their labels.
+
+    A label is the true function of x plus ε. Its noise is all but the best linear function of φ(x).
+
+    Args:
+        task_draws: the ξ of each design's tasks β⋆ = Fξ, of the shape (designs, q, tasks).
+    """
+    device = task_draws.device
+    original, space = problem.original.whitened(device=device), problem.whitened(device=device)
+    covariates = normals(seed, "design", designs, n, original.rank, device)
+    rows = problem.transform_whitened(covariates) @ (space.basis / space.eta.sqrt())
+    missed = (covariates @ original.tasks - rows @ space.tasks) @ task_draws
+    noise = normals(seed, "noise", designs, n, task_draws.shape[-1], device)
+    return rows, missed + original.noise_variance**0.5 * noise

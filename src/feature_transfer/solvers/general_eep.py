@@ -1,0 +1,148 @@
+"""EEP under a shift, with a ridge, or for several settings: a direct solution, or else a search."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from feature_transfer.model.draws import stream
+from feature_transfer.model.linalg import gram_eigh
+from feature_transfer.model.problem import Problem
+from feature_transfer.model.representation import from_excess, from_factor
+from feature_transfer.solvers import kernel_search, lyapunov
+from feature_transfer.solvers.limited_width import NARROW, RANDOM_STARTS
+from feature_transfer.solvers.mean_objective import KernelAndRidge, MeanObjective
+from feature_transfer.solvers.objective import Objective
+from feature_transfer.solvers.optimisation import Optimisation, SolverResult
+
+#: A start's floor is the best of these multiples of a typical one.
+FLOORS = [10.0**power for power in range(2, -9, -1)]
+#: A start's zero columns and zero ridge could never move, so they get this share of a typical size.
+LIFT = 0.01
+
+
+def solve(optimisation: Optimisation) -> SolverResult:
+    """Return the direct solution if there is one that fits the width, and else a local optimum."""
+    p = len(optimisation.problem.features)
+    width = min(optimisation.width or p, p)
+    direct = _direct(optimisation)
+    if direct and direct.representation.features.shape[1] <= width:
+        return direct
+    return kernel_search.search(optimisation, list(_starts(optimisation, width)))
+
+
+def _direct(optimisation: Optimisation) -> SolverResult | None:
+    """Return the optimum of any width, where no search is needed for it."""
+    space, objective, penalty = optimisation.space, optimisation.objective, optimisation.penalty
+    is_average_risk = objective.is_risk and not space.worst
+    if optimisation.with_ridge:
+        if is_average_risk and objective.on_factor > 0 and _share_their_prior(optimisation):
+            values, vectors = gram_eigh(optimisation.problem.task_factor(device=space.eta.device))
+            bayes = from_factor(vectors * values.sqrt(), penalty)
+            return SolverResult(bayes, ridge=objective.on_factor / objective.on_bias)
+        if not (space.shift or optimisation.others):
+            representation = from_factor(_unshifted_factor(optimisation), penalty)
+            return SolverResult(representation, ridge=optimisation.optimum.ridge)
+    elif is_average_risk and space.shift and not optimisation.others:
+        point = lyapunov.solve(optimisation)
+        if point.found:
+            representation = from_factor(point.factor, penalty)
+            values, vectors = gram_eigh(point.factor)
+            if len(values) == space.rank and not space.shift.leaves_range:
+                excess = values[:-1] / values[-1] - 1  # the least eigenvalue is the floor
+                representation = from_excess(vectors[:, :-1], excess, penalty)
+            return SolverResult(representation, status="stationary point")
+    return None
+
+
+def _share_their_prior(optimisation: Optimisation) -> bool:
+    """Return whether all settings have the same tasks and noise, and so one posterior mean."""
+    first = optimisation.problem
+    return all(
+        other.objective == optimisation.objective
+        and np.array_equal(other.problem.features, first.features)
+        and np.array_equal(other.problem.task_covariance, first.task_covariance)
+        for other in optimisation.others
+    )
+
+
+def _unshifted_factor(setting: Optimisation) -> Tensor:
+    """Return E with K = EEᵀ for the best kernel of one setting, were there no shift."""
+    space, t, vectors = setting.space, setting.optimum.t, setting.signal.vectors
+    if not setting.with_ridge:  # the directions without signal have their share too
+        vectors = torch.linalg.qr(vectors, mode="complete").Q
+    used = int(t.count_nonzero())
+    return (space.basis / space.eta.sqrt()) @ vectors[:, :used] * t[:used].sqrt()
+
+
+def _pooled(optimisation: Optimisation) -> Optimisation:
+    """Return one setting with the mean Σ, Σ′, P and σ², and the median n."""
+    if not optimisation.others:
+        return optimisation
+    settings = [setting for setting in optimisation.settings if setting.kernel_matters]
+    problems = [setting.problem for setting in settings]
+    objective = "worst" if optimisation.space.worst else "average"
+    factor = torch.cat([problem.task_factor(objective) for problem in problems], dim=1)
+    values, vectors = gram_eigh(factor / len(problems) ** 0.5)
+    factor = vectors * values.sqrt() if len(values) else factor
+    test_covariance = None
+    if any(setting.space.shift for setting in settings):
+        tests = [
+            problem.covariance if problem.test_covariance is None else problem.test_covariance
+            for problem in problems
+        ]
+        test_covariance = sum(tests) / len(problems)
+    covariance = sum(problem.covariance for problem in problems) / len(problems)
+    q = factor.shape[1]
+    task_variances = np.full(q, 1.0 if optimisation.space.worst else q)
+    problem = Problem(covariance, factor, task_variances, 0.0, test_covariance)
+    noise = float(np.mean([setting.objective.on_factor for setting in settings]))
+    return replace(
+        optimisation,
+        problem=problem,
+        space=problem.whitened(objective, optimisation.space.eta.device),
+        n=sorted(setting.n for setting in settings)[(len(settings) - 1) // 2],
+        objective=replace(optimisation.objective, on_factor=noise),
+        others=(),
+    )
+
+
+def _starts(optimisation: Optimisation, k: int) -> Iterator[KernelAndRidge]:
+    """Yield the pooled setting's full-width optimum, cut to k columns in several ways."""
+    pooled, objective = _pooled(optimisation), MeanObjective(optimisation)
+    space, ridge = pooled.space, 0.0
+    if pooled.with_ridge:
+        full, ridge = _unshifted_factor(pooled), max(pooled.optimum.ridge, LIFT * pooled.n)
+    elif space.shift:
+        is_usable = pooled.objective.is_risk
+        as_risk = pooled.objective if is_usable else Objective(1, 1, pooled.objective.on_factor)
+        full = lyapunov.solve(replace(pooled, objective=as_risk)).factor
+    else:
+        full = _unshifted_factor(pooled)
+
+    # A floor of this size learns about as many directions as there are samples.
+    typical = 1 / space.eta[min(pooled.n, space.rank) - 1]
+    unwhiten = space.basis / space.eta.sqrt()
+
+    def random_columns(draw: int) -> Tensor:
+        draws = stream(0, "general start", draw).standard_normal((space.rank, k))
+        return unwhiten @ unwhiten.new_tensor(draws) / space.rank**0.5
+
+    def with_best_floor(factor: Tensor) -> KernelAndRidge:
+        padding = LIFT**0.5 * random_columns(0)[:, factor.shape[1] :]
+        factor = torch.cat([factor, padding], dim=1)
+        ridges = typical.new_tensor(ridge)
+        floors = [KernelAndRidge(typical * scale, factor, ridges) for scale in FLOORS]
+        return min(floors, key=objective.exact)
+
+    # The columns that count most on training rows, and those that are largest as they stand.
+    strongest = torch.linalg.svd(space.whiten(full), full_matrices=False).Vh[:k]
+    yield with_best_floor(full @ strongest.T)
+    values, vectors = gram_eigh(full)
+    if k < len(values):
+        yield with_best_floor(vectors[:, :k] * (values[:k] - (1 - LIFT) * values[k]).sqrt())
+    if k <= NARROW:
+        for draw in range(1, 1 + 2 * RANDOM_STARTS):
+            yield with_best_floor(random_columns(draw))

@@ -1,0 +1,81 @@
+"""OFP under a shift, with a ridge, or for several settings: a grid of λ, and then L-BFGS.
+
+A point of the search is (log a, θ) as in `ofp_family.py`, and then log λ₀ if there is a ridge.
+"""
+
+import math
+from dataclasses import replace
+
+from torch import Tensor
+
+from feature_transfer.solvers import ridge
+from feature_transfer.solvers.mean_objective import KernelAndRidge, MeanObjective
+from feature_transfer.solvers.ofp_family import ANGLES, Candidate, Family, lowest, polish
+from feature_transfer.solvers.optimisation import Optimisation, SolverResult
+
+LOG_AMPLITUDES = (10.0, 7.0, 5.0, 3.5, 2.0, 0.5, -1.5)
+#: A shape's best point on the grid is polished unless it is worse than the best by this factor.
+BEHIND = 1.2
+
+
+def solve(optimisation: Optimisation) -> SolverResult:
+    """Return B⋆ with the best λ and λ₀ that are found. It is never worse than RP or tuned ridge."""
+    search = Search(optimisation)
+    family = search.family
+    without_features = SolverResult.of_search(family.like_rp, True, 0.0)
+    if optimisation.with_ridge:
+        tuned = ridge.tune(optimisation, family.like_rp)
+        without_features, rp_value = replace(without_features, ridge=tuned.ridge), tuned.value
+    else:
+        one = optimisation.space.eta.new_ones(())
+        rp_value = search.objective.exact(KernelAndRidge(one, family.vectors[:, :1] * 0, 0 * one))
+    if not len(family.squares):
+        return without_features
+
+    starts = [lowest([search.start(a, angle) for a in LOG_AMPLITUDES]) for angle in ANGLES]
+    cutoff = BEHIND * lowest(starts).value
+    best = lowest([search.polished(start) for start in starts if start.value <= cutoff])
+    if best.value >= rp_value:
+        return without_features
+    kernel = search.kernel(best.point)
+    return SolverResult.of_search(
+        family.representation(best.point), best.converged, float(kernel.ridge)
+    )
+
+
+class Search:
+    """The objective as a function of the point."""
+
+    def __init__(self, optimisation: Optimisation) -> None:
+        self.optimisation, self.family = optimisation, Family(optimisation)
+        self.objective = MeanObjective(optimisation)
+
+    def kernel(self, point: Tensor) -> KernelAndRidge:
+        """Return the kernel of the point's representation, at that representation's own scale."""
+        floor = 1 / (1 + self.family.ratios(point)[1])
+        factor = self.family.vectors * self.family.lengths(point) * floor.sqrt()
+        if not self.optimisation.with_ridge:
+            return KernelAndRidge(floor, factor, point.new_zeros(()))
+        return KernelAndRidge(floor, factor, point[2].exp() * self._size(floor, factor))
+
+    def start(self, log_amplitude: float, angle: float) -> Candidate:
+        """Return a point of the grid, with roughly its best λ₀."""
+        point = self.optimisation.space.eta.new_tensor([log_amplitude, angle, 0.0])
+        if self.optimisation.with_ridge:
+            tuned = ridge.tune(self.optimisation, self.family.representation(point), ridge.ROUGH)
+            # A λ₀ near 0 or ∞ lies on a plateau, which a later change of λ could not leave.
+            point[2] = max(math.log(tuned.ridge / float(self.kernel(point).ridge)), -7.0)
+        return Candidate(point, self.objective.exact(self.kernel(point)))
+
+    def polished(self, start: Candidate) -> Candidate:
+        """Return the local minimum that L-BFGS reaches from a start."""
+        point, converged = polish(self._log_value, start.point, self.optimisation.space.worst)
+        return Candidate(point, self.objective.exact(self.kernel(point)), converged)
+
+    def _size(self, floor: Tensor, factor: Tensor) -> Tensor:
+        """Return tr A, the unit of λ₀. In it, the best λ₀ changes little with the amplitude."""
+        space = self.optimisation.space
+        return floor * space.eta.sum() + space.whiten(factor).square().sum()
+
+    def _log_value(self, point: Tensor, power: float) -> Tensor:
+        return (self.objective(self.kernel(point), power) + 1e-300).log()
