@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=schema.json
 #
-# Both papers at full size. README.md in this folder explains every key. Settings that are left out
-# take the paper's defaults: n = 100, p = m = k = 200, q = 50, σ² = 1 and SNR 10.
+# Both papers at full size, and our extensions. README.md in this folder explains every key. Settings
+# that are left out take the paper's defaults: n = 100, p = m = k = 200, q = 50, σ² = 1 and SNR 10.
 seed: 0
 claims: true
 
@@ -18,6 +18,15 @@ experiments:
       sweep:
         n: [250, 350, 480, 620, 740, 820, 870, 900, 930, 980, 1080, 1300, 1700, 2200, 2650,
             3300, 3800, 4800, 6300, 8200]
+
+  peak:  # Figure 1's n = q, as p grows
+    predictors: [rp, oracle, ofp, eep]
+    together: true
+    sweep:
+      p: [100, 200, 400, 800, 800]
+      q: &columns [30, 60, 120, 240, 240]
+      n: *columns
+      snr: [10, 10, 10, 10, 2]
 
   samples: &samples
     p: 600
@@ -58,6 +67,8 @@ experiments:
     sweep:
       rho: [0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95]
     simulation: *simulation
+  features_low_snr: {snr: 2, sweep: {q: [1, 100, 200, 400]}}
+  correlation_low_snr: {snr: 2, q: 150, sweep: {rho: [0, 0.5, 0.8, 0.95]}}
 
   structure:
     <<: &aligned {covariance: ar, rho: 0, predictors: [eep], record: [alignment]}
@@ -74,6 +85,11 @@ experiments:
       n_pre: [220, 280, 400, 600, 1000, 2000, 4000]
       sigma_pre: [0.25, 0.5, 1]
       prior: [known, ols, noise_aware]
+  upstream_unscaled:
+    predictors: [rp, eep]
+    prior: ols
+    sweep:
+      n_pre: [220, 400, 1000]
 
   minimax:
     predictors: [rp, eep]
@@ -141,9 +157,97 @@ experiments:
         k: [10, 40, 70, 100, 130, 160, 240, 280, 340, 420, 520, 650, 800]
   decaying_projections: {<<: *projections, covariance: power_law, snr: 3}
 
+  # Beyond the paper.
+  shift:
+    <<: &beyond {p: 120, n: 60, q: 30, snr: 3, covariance: ar, predictors: *predictors,
+                 simulation: {designs: 60, tasks: 20}}
+    test_covariance: ar
+    sweep:
+      test_covariance_rho: [-0.8, -0.6, -0.4, -0.2, 0, 0.25, 0.5, 0.65, 0.8]
+      chosen_for.shift: &knowing [null, [0]]
+  shift_width:
+    <<: *beyond
+    test_covariance: ar
+    test_covariance_rho: -0.5
+    sweep:
+      k: [5, 15, 30, 45, 70, 120]
+      chosen_for.shift: *knowing
+  shift_singular:
+    <<: *beyond
+    covariance: wishart
+    m: 90
+    jitter: 0
+    test_covariance: identity
+    sweep:
+      n: [15, 30, 45, 60, 70, 115, 140, 180]
+      chosen_for.shift: *knowing
+  outside:
+    <<: *beyond
+    sweep:
+      scored_on.outside: [0, 0.1, 0.2, 0.4, 0.6, 0.8, 1]
+  other_snr:
+    <<: *beyond
+    q: 90
+    sweep:
+      scored_on.snr: [0.3, 0.6, 1.2, 3, 6, 12]
+  other_upstream:
+    <<: *beyond
+    feature_scale: 0.0912871  # 1/√p
+    predictors: [rp, ofp, eep]
+    prior: noise_aware
+    n_pre: 480
+    upstream_covariance: power_law
+    sweep:
+      upstream_decay: [0, 0.5, 1, 1.5, 2, 3]
+
+  shared_sizes:
+    <<: *beyond
+    q: 60
+    snr: 10
+    predictors: [eep]
+    sweep:
+      n: &sizes [20, 40, 60, 80, 100]
+      chosen_for.n: [null, *sizes, [20]]
+  environments:
+    <<: *beyond
+    predictors: [eep]
+    diversity: 0.9
+    environment_rank: 30
+    together: true
+    sweep:  # each task's own optimum, their joint one, and that for their mean Σ
+      environment: [1, 2, 3, 1, 2, 3, 1, 2, 3]
+      chosen_for.environment: [null, null, null, &tasks [1, 2, 3], *tasks, *tasks, null, null, null]
+      chosen_for.diversity: [null, null, null, null, null, null, [0], [0], [0]]
+
+  ridge:
+    <<: *beyond
+    sweep:
+      n: [15, 30, 45, 60, 80, 100, 120, 140, 170, 200, 240]
+      ridge: &ridges [0, best]
+  ridge_width:
+    <<: *beyond
+    sweep:
+      k: [2, 10, 20, 30, 45, 60]
+      ridge: *ridges
+  ridge_worst:
+    <<: *beyond
+    objective: worst
+    predictors: [rp, ofp, eep]
+    sweep:
+      q: [10, 30, 50, 70, 100, 150]
+      ridge: *ridges
+
+  random_features:
+    <<: *beyond
+    predictors: [rp, ofp, eep]
+    sweep:
+      random_features: [15, 30, 45, 60, 80, 120, 200, 400]
+      ridge: *ridges
+      activation: [relu, tanh]
+
 figures:
   figure_1:
-    experiments: [{experiment: oracle, x: p/n, xscale: log, ymax: 1000}]
+    experiments: [{experiment: oracle, x: p/n, xscale: log, ymax: 1000, marks: {n = q: 3.33333}}]
     transpose: true
     caption: >-
       RP against the oracle B̂ = B⋆ with λ = λ_α = 1 and λ_β = 0, for one task. They coincide for
@@ -195,8 +299,9 @@ figures:
     kind: upstream
     experiments: [upstream]
     caption: >-
-      Above, the errors of upstream OLS beside Theorem H.1's rate. Below, the plug-in EEP forecasts a
-      near-optimal risk however scarce the data, and the noise-aware EEP forecasts its true risk.
+      Above, the errors of upstream OLS beside Theorem H.1's rate. Below, our own test, with B⋆ scaled
+      down to columns of unit norm: the plug-in EEP forecasts a near-optimal risk however scarce the
+      data, and the noise-aware EEP forecasts its true risk.
   minimax:
     experiments:
       - {experiment: minimax, where: {score: average}, title: average over tasks}
@@ -228,3 +333,46 @@ figures:
     caption: >-
       Least squares on k random projections, with n = 200 and 400 covariates. B + V_X and V_X,ε are
       the bias and the variance of the lecture notes. Only the decaying spectrum has a first descent.
+  shift:
+    experiments:
+      - {experiment: shift, title: "AR(0.5) to another AR"}
+      - {experiment: shift_width, title: "AR(0.5) to AR(−0.5)"}
+      - {experiment: shift_singular, title: "singular Σ to I"}
+    quantities: [total]
+    caption: >-
+      The risk on test rows with another covariance, of representations that were chosen for that
+      covariance and of those that ignore it. In (c), test rows leave the range of Σ.
+  mismatch:
+    experiments:
+      - {experiment: outside, title: other tasks}
+      - {experiment: other_snr, xscale: log, title: chosen for SNR 3}
+      - {experiment: other_upstream, title: other upstream rows}
+    quantities: [total]
+    caption: >-
+      Representations that are scored on tasks outside the span of B⋆, or at another SNR, or whose
+      B⋆ is estimated from upstream rows with a power-law covariance.
+  shared:
+    experiments:
+      - {experiment: shared_sizes, title: a range of sample sizes}
+      - {experiment: environments, title: tasks with covariances of their own}
+    quantities: [total]
+    caption: >-
+      One EEP for several sample sizes, or for three tasks with covariances of their own, beside the
+      optimum of each. Diversity 0 is the mean Σ.
+  ridge:
+    experiments:
+      - {experiment: ridge, title: full width}
+      - {experiment: ridge_width, title: limited width}
+      - {experiment: ridge_worst, title: worst task}
+    quantities: [total]
+    caption: >-
+      Each predictor without a ridge and with its best one. RP with its best ridge is optimally
+      tuned ridge regression. On average and from width q on, EEP is then the Bayes ridge.
+  random_features:
+    experiments:
+      - {experiment: random_features, xscale: log, where: {activation: relu}, title: ReLU}
+      - {experiment: random_features, xscale: log, where: {activation: tanh}, title: tanh}
+    quantities: [total]
+    caption: >-
+      The risk against the true function on nonlinear random features. Lines assume Gaussian
+      equivalence, and markers simulate the nonlinear map itself.

@@ -19,6 +19,15 @@ experiments:
       sweep:
         n: [25, 45, 70, 90, 110, 160, 240, 380, 550, 820]
 
+  peak:  # Figure 1's n = q, as p grows
+    predictors: [rp, oracle, ofp, eep]
+    together: true
+    sweep:
+      p: [50, 100, 200, 200]
+      q: &columns [15, 30, 60, 60]
+      n: *columns
+      snr: [10, 10, 10, 2]
+
   samples: &samples
     p: 180
     q: 90
@@ -42,6 +51,8 @@ experiments:
   features: {<<: *small, sweep: {q: [1, 20, 40, 60, 100, 160]}}
   snr: {<<: *small, q: 60, sweep: {snr: [1.6, 5, 10, 15, 20]}}
   correlation: {<<: *small, q: 60, sweep: {rho: [0, 0.3, 0.6, 0.8, 0.95]}}
+  features_low_snr: {n: 40, p: 80, snr: 2, sweep: {q: [1, 160]}}
+  correlation_low_snr: {n: 40, p: 80, snr: 2, q: 60, sweep: {rho: [0, 0.95]}}
 
   structure:
     <<: &aligned {n: 40, p: 80, covariance: ar, rho: 0, predictors: [eep], record: [alignment]}
@@ -60,6 +71,7 @@ experiments:
       n_pre: [90, 160, 400, 1600]
       sigma_pre: [0.25, 0.5, 1]
       prior: [known, ols, noise_aware]
+  upstream_unscaled: {n: 40, p: 80, q: 20, predictors: [rp, eep], prior: ols, sweep: {n_pre: [88, 400]}}
 
   minimax:
     <<: *small
@@ -122,9 +134,97 @@ experiments:
         k: [3, 15, 30, 42, 81, 120, 180, 240]
   decaying_projections: {<<: *projections, covariance: power_law, snr: 3}
 
+  # Beyond the paper.
+  shift:
+    <<: &beyond {p: 48, n: 24, q: 12, snr: 3, covariance: ar, predictors: *predictors,
+                 simulation: {designs: 30, tasks: 20}}
+    test_covariance: ar
+    sweep:
+      test_covariance_rho: [-0.8, -0.4, 0, 0.5, 0.8]
+      chosen_for.shift: &knowing [null, [0]]
+  shift_width:
+    <<: *beyond
+    test_covariance: ar
+    test_covariance_rho: -0.5
+    sweep:
+      k: [6, 20, 48]
+      chosen_for.shift: *knowing
+  shift_singular:
+    <<: *beyond
+    covariance: wishart
+    m: 36
+    jitter: 0
+    test_covariance: identity
+    sweep:
+      n: [10, 20, 60]
+      chosen_for.shift: *knowing
+  outside:
+    <<: *beyond
+    sweep:
+      scored_on.outside: [0, 0.5, 1]
+  other_snr:
+    <<: *beyond
+    q: 36
+    sweep:
+      scored_on.snr: [0.3, 3, 12]
+  other_upstream:
+    <<: *beyond
+    feature_scale: 0.144338  # 1/√p
+    predictors: [rp, ofp, eep]
+    prior: noise_aware
+    n_pre: 192
+    upstream_covariance: power_law
+    sweep:
+      upstream_decay: [0, 1, 3]
+
+  shared_sizes:
+    <<: *beyond
+    q: 24
+    snr: 10
+    predictors: [eep]
+    sweep:
+      n: &sizes [8, 16, 24, 32, 40]
+      chosen_for.n: [null, *sizes, [8]]
+  environments:
+    <<: *beyond
+    predictors: [eep]
+    diversity: 0.9
+    environment_rank: 12
+    together: true
+    sweep:  # each task's own optimum, their joint one, and that for their mean Σ
+      environment: [1, 2, 3, 1, 2, 3, 1, 2, 3]
+      chosen_for.environment: [null, null, null, &tasks [1, 2, 3], *tasks, *tasks, null, null, null]
+      chosen_for.diversity: [null, null, null, null, null, null, [0], [0], [0]]
+
+  ridge:
+    <<: *beyond
+    sweep:
+      n: [12, 24, 36, 48, 64, 96]
+      ridge: &ridges [0, best]
+  ridge_width:
+    <<: *beyond
+    sweep:
+      k: [6, 12, 24]
+      ridge: *ridges
+  ridge_worst:
+    <<: *beyond
+    objective: worst
+    predictors: [rp, ofp, eep]
+    sweep:
+      q: [6, 24, 60]
+      ridge: *ridges
+
+  random_features:
+    <<: *beyond
+    predictors: [rp, ofp, eep]
+    sweep:
+      random_features: [12, 24, 48, 120]
+      ridge: *ridges
+      activation: [relu, tanh]
+
 figures:
   figure_1:
-    experiments: [{experiment: oracle, x: p/n, xscale: log, ymax: 1000}]
+    experiments: [{experiment: oracle, x: p/n, xscale: log, ymax: 1000, marks: {n = q: 3.33333}}]
     transpose: true
     caption: >-
       RP against the oracle B̂ = B⋆ with λ = λ_α = 1 and λ_β = 0, for one task. They coincide for
@@ -176,8 +276,9 @@ figures:
     kind: upstream
     experiments: [upstream]
     caption: >-
-      Above, the errors of upstream OLS beside Theorem H.1's rate. Below, the plug-in EEP forecasts a
-      near-optimal risk however scarce the data, and the noise-aware EEP forecasts its true risk.
+      Above, the errors of upstream OLS beside Theorem H.1's rate. Below, our own test, with B⋆ scaled
+      down to columns of unit norm: the plug-in EEP forecasts a near-optimal risk however scarce the
+      data, and the noise-aware EEP forecasts its true risk.
   minimax:
     experiments:
       - {experiment: minimax, where: {score: average}, title: average over tasks}
@@ -209,3 +310,46 @@ figures:
     caption: >-
       Least squares on k random projections, with n = 60 and 120 covariates. B + V_X and V_X,ε are
       the bias and the variance of the lecture notes. Only the decaying spectrum has a first descent.
+  shift:
+    experiments:
+      - {experiment: shift, title: "AR(0.5) to another AR"}
+      - {experiment: shift_width, title: "AR(0.5) to AR(−0.5)"}
+      - {experiment: shift_singular, title: "singular Σ to I"}
+    quantities: [total]
+    caption: >-
+      The risk on test rows with another covariance, of representations that were chosen for that
+      covariance and of those that ignore it. In (c), test rows leave the range of Σ.
+  mismatch:
+    experiments:
+      - {experiment: outside, title: other tasks}
+      - {experiment: other_snr, xscale: log, title: chosen for SNR 3}
+      - {experiment: other_upstream, title: other upstream rows}
+    quantities: [total]
+    caption: >-
+      Representations that are scored on tasks outside the span of B⋆, or at another SNR, or whose
+      B⋆ is estimated from upstream rows with a power-law covariance.
+  shared:
+    experiments:
+      - {experiment: shared_sizes, title: a range of sample sizes}
+      - {experiment: environments, title: tasks with covariances of their own}
+    quantities: [total]
+    caption: >-
+      One EEP for several sample sizes, or for three tasks with covariances of their own, beside the
+      optimum of each. Diversity 0 is the mean Σ.
+  ridge:
+    experiments:
+      - {experiment: ridge, title: full width}
+      - {experiment: ridge_width, title: limited width}
+      - {experiment: ridge_worst, title: worst task}
+    quantities: [total]
+    caption: >-
+      Each predictor without a ridge and with its best one. RP with its best ridge is optimally
+      tuned ridge regression. On average and from width q on, EEP is then the Bayes ridge.
+  random_features:
+    experiments:
+      - {experiment: random_features, xscale: log, where: {activation: relu}, title: ReLU}
+      - {experiment: random_features, xscale: log, where: {activation: tanh}, title: tanh}
+    quantities: [total]
+    caption: >-
+      The risk against the true function on nonlinear random features. Lines assume Gaussian
+      equivalence, and markers simulate the nonlinear map itself.

@@ -53,3 +53,20 @@ def uneven_tasks():
     X, Y, _ = tasks(rows=400, p=6, count=16, rank=2)
     sizes = np.exp(0.7 * np.random.default_rng(1).normal(size=(400, 1)))
     return sizes * X * np.arange(1, 7) + 10, 5 * sizes * Y - 40
+
+
+def shifted(problem, seed):
+    """The problem with a random test covariance. It may be singular, and may leave Σ's range."""
+    generator, p = np.random.default_rng([seed, 2]), len(problem.features)
+    root = generator.standard_normal((p, p - 1 if seed % 4 == 1 else 2 * p))
+    test_covariance = root @ root.T / root.shape[1]
+    parts = problem.covariance, problem.features, problem.task_covariance, problem.noise_variance
+    return ft.Problem(*parts, test_covariance)
+
+
+def reference(test_rho=None):
+    """AR covariates with 30 smooth features, whose risks a separate prototype has computed."""
+    factor = ft.ar_covariance(100, 0.8)[:, 0:90:3]
+    factor *= 2 / np.linalg.norm(factor)
+    test_covariance = None if test_rho is None else ft.ar_covariance(100, test_rho)
+    return ft.Problem(ft.ar_covariance(100), factor, np.full(30, 30), 1.0, test_covariance)

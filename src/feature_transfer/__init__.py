@@ -24,6 +24,7 @@ _MODULES = {
     "model.generators": [
         "ar_covariance",
         "ar_features",
+        "environment_covariance",
         "identity_covariance",
         "power_law_covariance",
         "task_covariance_for_snr",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from .few_shot.regressor import TransferRegressor as TransferRegressor
     from .model.generators import ar_covariance as ar_covariance
     from .model.generators import ar_features as ar_features
+    from .model.generators import environment_covariance as environment_covariance
     from .model.generators import identity_covariance as identity_covariance
     from .model.generators import power_law_covariance as power_law_covariance
     from .model.generators import task_covariance_for_snr as task_covariance_for_snr

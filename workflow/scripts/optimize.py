@@ -4,7 +4,6 @@ from feature_transfer.files import write_archive
 from feature_transfer.model.inputs import as_device
 from feature_transfer.study.cache import CacheFile
 from feature_transfer.study.encoding import from_json
-from feature_transfer.study.estimating import estimate_for
 from feature_transfer.study.expanding import curves_of
 from feature_transfer.study.grid import Points
 from feature_transfer.study.problems import Problems
@@ -19,8 +18,7 @@ with job(snakemake):
     estimates = CacheFile(snakemake.input.estimates) if snakemake.input.estimates else None
     progress = Progress(len(curves), "cases solved")
     with write_archive(snakemake.output.solutions) as archive:
-        for curve in curves:
-            estimate = estimate_for(curve.case, estimates)
-            solve(curve, problems[curve.case.problem], estimate, record, device).add_to(archive)
+        for solved in solve(curves, problems, estimates, record, device):
+            solved.add_to(archive)
             progress()
         archive.add_json("environment", environment(device))

@@ -11,5 +11,5 @@ with job(snakemake):
     problems = Problems(snakemake.input.problems)
     with write_archive(snakemake.output.estimates) as archive:
         for pretraining in pretrainings_of(from_json(Points, snakemake.params.points)):
-            for key, found in estimate(pretraining, problems[pretraining.problem]):
+            for key, found in estimate(pretraining, problems):
                 found.add_to(archive, key)

@@ -74,6 +74,36 @@ def task_covariance_for_snr(
     return q * snr**2 * noise_variance / energy * np.eye(q)
 
 
+def environment_covariance(
+    covariance: np.ndarray, diversity: float, rank: int | None = None, seed: int = 0
+) -> np.ndarray:
+    """Return one task's own covariance (p×p), from a hierarchical model with the mean Σ.
+
+    It is Σ^½((1 − d)I + dW)Σ^½, where d is the `diversity` and W is a Wishart matrix with the mean
+    I and `rank` degrees of freedom, by default p.
+    """
+    _require(0 <= diversity <= 1, "diversity must lie between 0 and 1")
+    covariance = np.asarray(covariance, dtype=float)
+    # Any root of Σ gives this law, and the correlation matrix's does not depend on the units.
+    deviations = np.sqrt(covariance.diagonal().clip(0))
+    units = np.where(deviations > 0, deviations, 1)
+    values, vectors = np.linalg.eigh(covariance / units / units[:, None])
+    values[values < len(values) * np.finfo(float).eps * values[-1]] = 0
+    root = deviations[:, None] * (vectors * np.sqrt(values)) @ vectors.T
+    draw = wishart_covariance(
+        len(root), rank, 0.0, int(stream(seed, "environment").integers(2**63))
+    )
+    return (1 - diversity) * covariance + diversity * root @ draw @ root.T
+
+
+def features_with_outside(features: np.ndarray, share: float) -> np.ndarray:
+    """Return B⋆ with further columns, which hold this share of ‖B⋆‖²_F evenly outside its span."""
+    complement = np.linalg.svd(features)[0][:, np.linalg.matrix_rank(features) :]
+    _require(complement.size > 0, "outside needs a B⋆ that does not span all p directions")
+    length = np.linalg.norm(features) * np.sqrt(share / complement.shape[1])
+    return np.c_[np.sqrt(1 - share) * features, length * complement]
+
+
 def _require(condition: bool, message: str) -> None:
     if not condition:
         raise InputError(message)

@@ -38,7 +38,7 @@ def solve(optimisation: Optimisation) -> StationaryPoint:
         S, w, found = equation.solution()
         x, vectors = torch.linalg.eigh(S)
         vectors = equation.M.vectors @ vectors
-        found = found and bool(0 < x[0] and x[-1] < 1)
+        found = found and bool(x[0] > 0 and x[-1] < 1)
         if not found:
             x = x.clamp(LIMIT, 1 - MARGIN)
         t, learnt = (1 - x) / x, 1 - x

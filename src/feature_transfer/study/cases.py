@@ -39,13 +39,18 @@ class MatrixSource:
 
 @dataclass(frozen=True)
 class MatrixSettings:
-    """One Σ and one B⋆. If Σ comes from a file, p only helps to guess the cost."""
+    """One Σ and one B⋆, and any covariances of test and upstream rows.
+
+    If Σ comes from a file, p only helps to guess the cost.
+    """
 
     p: int
     covariance: MatrixSource
     features: MatrixSource
     feature_scale: float
     support: int | None
+    test_covariance: MatrixSource | None
+    upstream_covariance: MatrixSource | None
 
     @property
     def covariance_key(self) -> str:
@@ -55,8 +60,30 @@ class MatrixSettings:
     @property
     def features_key(self) -> str:
         """The name of B⋆ in the cache. It depends on Σ through the number of rows alone."""
-        rows = self.covariance.file or self.p
-        return digest(["features", rows, self.features, self.feature_scale, self.support])
+        return digest(["features", self._rows, self.features, self.feature_scale, self.support])
+
+    def key_of(self, role: str) -> str:
+        """Return the name in the cache of the `test_covariance` or the `upstream_covariance`."""
+        return digest([role, self._rows, getattr(self, role)])
+
+    @property
+    def _rows(self) -> str | int:
+        return self.covariance.file or self.p
+
+
+@dataclass(frozen=True)
+class TaskEnvironment:
+    """One draw of a task's own covariance, from the hierarchical model about Σ."""
+
+    environment: int
+    diversity: float
+    environment_rank: int | None
+
+
+@dataclass(frozen=True)
+class RandomFeatureSettings:
+    random_features: int
+    activation: str
 
 
 @dataclass(frozen=True)
@@ -67,6 +94,10 @@ class ProblemSettings:
     seed: Seed
     snr: float | None
     noise_variance: float
+    shift: float
+    outside: float
+    environment: TaskEnvironment | None  #: None if the task has the covariance Σ itself
+    random_features: RandomFeatureSettings | None
 
 
 @dataclass(frozen=True)
@@ -83,22 +114,31 @@ class UpstreamSettings:
 class SolverSettings:
     """What an optimised predictor is optimised for. These are arguments of `optimize`."""
 
-    n: int
+    n: tuple[int, ...]
     objective: str
     weights: tuple[float, ...]
     solver: str
 
 
 @dataclass(frozen=True)
-class Case:
-    problem: ProblemSettings
+class Method:
+    """How a predictor is chosen. Cases that are only scored differently share it."""
+
+    problems: tuple[ProblemSettings, ...]  #: those that it is chosen for
     predictor: str
     penalty: str
-    score: str
-    ridge: float
+    ridge: float | str
     k: int | None
     optimisation: SolverSettings | None  #: None for a predictor that is the same at every n
     upstream: UpstreamSettings | None  #: None if B⋆ is known
+
+
+@dataclass(frozen=True)
+class Case:
+    method: Method
+    problem: ProblemSettings  #: the one that it is scored on
+    score: str
+    scored_ridge: float | None  #: None keeps the λ₀ that the method comes with
 
     @property
     def key(self) -> str:
@@ -108,7 +148,7 @@ class Case:
     @property
     def has_representation(self) -> bool:
         """Whether the predictor has a (B̂, λ), as all but random projections do."""
-        return PREDICTORS[self.predictor].function is not None
+        return PREDICTORS[self.method.predictor].function is not None
 
 
 @dataclass(frozen=True)
@@ -156,3 +196,5 @@ class Scores:
     h: int
     status: str  #: why the solver stopped
     numbers: tuple[Number, ...]
+    #: What random features cannot reach. The table adds it to the risk and to the bias.
+    missed_signal: float = 0.0

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from feature_transfer.files import Archive
-from feature_transfer.model.problem import Problem
 from feature_transfer.study.cache import CacheFile
-from feature_transfer.study.cases import Case, Pretraining, ProblemSettings, UpstreamSettings
+from feature_transfer.study.cases import Method, Pretraining, ProblemSettings, UpstreamSettings
 from feature_transfer.study.fingerprints import digest
-from feature_transfer.study.problems import seed_of
+from feature_transfer.study.problems import Problems, seed_of
 from feature_transfer.study.running import Progress
-from feature_transfer.upstream.estimate import believed_problem
+from feature_transfer.upstream.estimate import believed_problem, upstream_problem
 from feature_transfer.upstream.ols import least_squares
 
 
@@ -30,11 +29,15 @@ class Estimate:
             archive.add(f"{key}/{name}", value)
 
 
-def estimate(pretraining: Pretraining, problem: Problem) -> Iterator[tuple[str, Estimate]]:
+def estimate(pretraining: Pretraining, problems: Problems) -> Iterator[tuple[str, Estimate]]:
     """Draw the upstream data once, and yield each wanted estimate with its name in the cache."""
+    problem = problems[pretraining.problem]
+    covariance = problems.other_covariance(pretraining.problem, "upstream_covariance")
     sizes = [upstream.n_pre for upstream in pretraining.estimates]
     progress = Progress(problem.features.shape[1], "upstream tasks fitted")
-    fits = least_squares(problem, sizes, seed_of(pretraining.problem), progress)
+    fits = least_squares(
+        upstream_problem(problem, covariance), sizes, seed_of(pretraining.problem), progress
+    )
     norm = np.linalg.norm(problem.features, 2) or 1.0
     for upstream in pretraining.estimates:
         fit, noise = fits[upstream.n_pre], upstream.sigma_pre
@@ -44,17 +47,19 @@ def estimate(pretraining: Pretraining, problem: Problem) -> Iterator[tuple[str, 
         yield _key(pretraining.problem, upstream), found
 
 
-def estimate_for(case: Case, file: CacheFile | None) -> Estimate | None:
-    """Return the cached estimate that a case learns from, or None if it knows B⋆."""
-    if case.upstream is None:
-        return None
+def estimates_for(method: Method, file: CacheFile | None) -> list[Estimate]:
+    """Return the cached estimate for each problem of a method, or none if it knows B⋆."""
+    if method.upstream is None:
+        return []
     assert file is not None
-    key = _key(case.problem, case.upstream)
-    return Estimate(
-        features=file.array(f"{key}/features"),
-        task_variances=file.array(f"{key}/task_variances"),
-        error=float(file.array(f"{key}/error")),
-    )
+    return [
+        Estimate(
+            features=file.array(f"{key}/features"),
+            task_variances=file.array(f"{key}/task_variances"),
+            error=float(file.array(f"{key}/error")),
+        )
+        for key in (_key(problem, method.upstream) for problem in method.problems)
+    ]
 
 
 def _key(problem: ProblemSettings, upstream: UpstreamSettings) -> str:

@@ -5,36 +5,62 @@ from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 from feature_transfer.model.kinds import COVARIANCES, FEATURES, Generator
-from feature_transfer.solvers.predictors import PREDICTORS
+from feature_transfer.solvers.predictors import BEST, PREDICTORS
 from feature_transfer.study.cases import (
     Argument,
     Case,
     Curve,
     MatrixSettings,
     MatrixSource,
+    Method,
     Pretraining,
     ProblemSettings,
+    RandomFeatureSettings,
     Seed,
     SolverSettings,
+    TaskEnvironment,
     UpstreamSettings,
 )
-from feature_transfer.study.grid import FILE_SETTINGS, Point, Points
+from feature_transfer.study.grid import (
+    FILE_SETTINGS,
+    SCORED_ON,
+    Point,
+    Points,
+    chosen_points,
+    scored_point,
+)
 
 _GENERATORS = (*COVARIANCES.values(), *FEATURES.values())
+_ARGUMENTS = {setting for generator in _GENERATORS for setting in generator.arguments.values()}
 #: The names of the settings that reach the matrices, a problem, its estimate and a whole case.
 MATRIX_SETTINGS = {
     *MatrixSettings.__annotations__,
     *FILE_SETTINGS,
-    *(setting for generator in _GENERATORS for setting in generator.arguments.values()),
+    *(prefix + setting for prefix in ("", "test_", "upstream_") for setting in _ARGUMENTS),
 }
-PROBLEM_SETTINGS = {*MATRIX_SETTINGS, *ProblemSettings.__annotations__}
+PROBLEM_SETTINGS = {
+    *MATRIX_SETTINGS,
+    *ProblemSettings.__annotations__,
+    *TaskEnvironment.__annotations__,
+    *RandomFeatureSettings.__annotations__,
+}
 UPSTREAM_SETTINGS = {*PROBLEM_SETTINGS, *UpstreamSettings.__annotations__}
-CASE_SETTINGS = {*UPSTREAM_SETTINGS, *SolverSettings.__annotations__, *Case.__annotations__}
+CASE_SETTINGS = {
+    *UPSTREAM_SETTINGS,
+    *SolverSettings.__annotations__,
+    *Method.__annotations__,
+    *Case.__annotations__,
+}
 
 
 def matrices_of(points: Points) -> list[MatrixSettings]:
     """Return the distinct pairs of Σ and B⋆ at these points."""
-    return list(dict.fromkeys(_matrices_at(point, seed) for point, seed in _runs(points)))
+    wanted = (
+        _matrices_at(variant, seed)
+        for point, seed in _runs(points)
+        for variant in (*chosen_points(point), scored_point(point))
+    )
+    return list(dict.fromkeys(wanted))
 
 
 def pretrainings_of(points: Points) -> list[Pretraining]:
@@ -42,7 +68,8 @@ def pretrainings_of(points: Points) -> list[Pretraining]:
     wanted: dict[ProblemSettings, list[UpstreamSettings]] = defaultdict(list)
     for point, seed in _runs(points):
         if upstream := _upstream_at(point):
-            wanted[_problem_at(point, seed)].append(upstream)
+            for chosen in chosen_points(point):
+                wanted[_problem_at(chosen, seed)].append(upstream)
     return [Pretraining(problem, tuple(dict.fromkeys(wanted[problem]))) for problem in wanted]
 
 
@@ -51,27 +78,38 @@ def curves_of(points_by_predictor: Mapping[str, Points]) -> list[Curve]:
     sizes: dict[Case, set[int]] = defaultdict(set)
     for predictor, points in points_by_predictor.items():
         for point, seed in _runs(points):
-            sizes[case_at(point, seed, predictor)].add(point["n"])
+            sizes[case_at(point, seed, predictor)].add(scored_point(point)["n"])
     curves = [Curve(case, tuple(sorted(sizes[case] - {None}))) for case in sizes]
-    return sorted(curves, key=lambda curve: _place(curve.case.problem))
+    return sorted(curves, key=lambda curve: _place(curve.case.method))
 
 
 def case_at(point: Point, seed: Seed, name: str) -> Case:
     """Return the case of one predictor at one point."""
-    predictor, optimisation = PREDICTORS[name], None
-    if predictor.optimised:
+    predictor, scored = PREDICTORS[name], scored_point(point)
+    chosen, upstream = chosen_points(point), _upstream_at(point)
+    if predictor.floor and upstream is None:  # a floor is one for the problem that is scored
+        chosen = [scored]
+    ridge = 0.0 if predictor.floor else point["ridge"]
+    optimisation = None
+    if predictor.optimised or ridge == BEST:
         solver = point["solver"] if predictor.by_adam else "auto"
-        optimisation = _filled(SolverSettings, point, solver=solver)
-    return _filled(
-        Case,
+        sizes = tuple(dict.fromkeys(each["n"] for each in chosen))
+        optimisation = _filled(SolverSettings, point, solver=solver, n=sizes)
+    else:
+        chosen = chosen[:1]  # the config is refused unless they agree in all that it takes
+    method = _filled(
+        Method,
         point,
-        problem=_problem_at(point, seed),
+        problems=tuple(dict.fromkeys(_problem_at(each, seed) for each in chosen)),
         predictor=name,
-        score=point["score"] or point["objective"],
+        ridge=ridge,
         k=point["k"] if predictor.takes_width else None,
         optimisation=optimisation,
-        upstream=_upstream_at(point),
+        upstream=upstream,
     )
+    scored_ridge = None if predictor.floor else point.get(SCORED_ON + "ridge")
+    score = point["score"] or point["objective"]
+    return Case(method, _problem_at(scored, seed), score, scored_ridge)
 
 
 def _runs(points: Points) -> Iterator[tuple[Point, Seed]]:
@@ -80,8 +118,8 @@ def _runs(points: Points) -> Iterator[tuple[Point, Seed]]:
             yield point, Seed(points.seed, repeat)
 
 
-def _place(problem: ProblemSettings) -> tuple[str, str]:
-    return problem.matrices.covariance_key, repr(problem)
+def _place(method: Method) -> tuple[str, str]:
+    return method.problems[0].matrices.covariance_key, repr(method)
 
 
 def _upstream_at(point: Point) -> UpstreamSettings | None:
@@ -89,21 +127,43 @@ def _upstream_at(point: Point) -> UpstreamSettings | None:
 
 
 def _problem_at(point: Point, seed: Seed) -> ProblemSettings:
-    return _filled(ProblemSettings, point, matrices=_matrices_at(point, seed), seed=seed)
+    matrices = _matrices_at(point, seed)
+    return _filled(
+        ProblemSettings,
+        point,
+        matrices=matrices,
+        seed=seed,
+        shift=point["shift"] if matrices.test_covariance else 0.0,
+        environment=_filled(TaskEnvironment, point) if point["diversity"] else None,
+        random_features=_filled(RandomFeatureSettings, point) if point["random_features"] else None,
+    )
 
 
 def _matrices_at(point: Point, seed: Seed) -> MatrixSettings:
-    covariance = _source_at(point, seed, "covariance", COVARIANCES)
-    features = _source_at(point, seed, "features", FEATURES)
-    return _filled(MatrixSettings, point, covariance=covariance, features=features)
+    return _filled(
+        MatrixSettings,
+        point,
+        covariance=_source_at(point, seed, "covariance", COVARIANCES),
+        features=_source_at(point, seed, "features", FEATURES),
+        test_covariance=_source_at(point, seed, "covariance", COVARIANCES, "test_"),
+        upstream_covariance=_source_at(point, seed, "covariance", COVARIANCES, "upstream_"),
+    )
 
 
-def _source_at(point: Point, seed: Seed, name: str, kinds: dict[str, Generator]) -> MatrixSource:
-    if point[f"{name}_file"]:
-        return MatrixSource(file=point[f"{name}_file"])
-    generator = kinds[point[name]]
-    arguments = [Argument(key, point[setting]) for key, setting in generator.arguments.items()]
-    return MatrixSource(None, point[name], tuple(arguments), seed if generator.random else None)
+def _source_at(
+    point: Point, seed: Seed, name: str, kinds: dict[str, Generator], prefix: str = ""
+) -> MatrixSource | None:
+    """Return a matrix's source. With a prefix, an argument that is not set is that of Σ."""
+    kind, file = point[prefix + name], point[f"{prefix}{name}_file"]
+    if file:
+        return MatrixSource(file=file)
+    if kind is None:
+        return None
+    arguments = []
+    for key, setting in kinds[kind].arguments.items():
+        own = point.get(prefix + setting)
+        arguments.append(Argument(key, point[setting] if own is None else own))
+    return MatrixSource(None, kind, tuple(arguments), seed if kinds[kind].random else None)
 
 
 Holder = TypeVar("Holder")

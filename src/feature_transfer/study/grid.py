@@ -2,13 +2,16 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
-Value = float | str | tuple[float, ...] | None
+Value = float | str | tuple[float | str | None, ...] | None
 #: The values of the swept settings at one point.
 Row = tuple[Value, ...]
-#: A value for each setting, by the setting's name in a config.
+#: A value for each setting, by the setting's name in a config. A key such as `scored_on.n` or
+#: `chosen_for.n` is there only if the config has it.
 Point = Mapping[str, Any]
 
 #: The settings that every table has as columns, after the swept ones.
@@ -16,7 +19,33 @@ USUAL_COLUMNS = (
     *("n", "m", "k", "n_pre", "support", "noise_variance", "sigma_pre"),
     *("weights", "objective", "score", "solver"),
 )
-FILE_SETTINGS = ("covariance_file", "features_file")
+#: The covariances beside Σ that a study can draw or read.
+OTHER_COVARIANCES = ("test_covariance", "upstream_covariance")
+FILE_SETTINGS = tuple(f"{name}_file" for name in ("covariance", "features", *OTHER_COVARIANCES))
+#: The settings whose null stands for p.
+P_IF_NULL = ("m", "k", "support", "environment_rank")
+SCORED_ON, CHOSEN_FOR = "scored_on.", "chosen_for."
+#: In a table, a null in `chosen_for`: the representation is chosen for the point's own value.
+ITS_OWN = "its own"
+
+
+def setting_of(key: str) -> str:
+    """Return the setting that a key sets: n for `n`, for `scored_on.n` and for `chosen_for.n`."""
+    return key.removeprefix(SCORED_ON).removeprefix(CHOSEN_FOR)
+
+
+def scored_point(point: Point) -> Point:
+    """Return the point at which a representation is scored."""
+    return {**point, **{setting_of(key): point[key] for key in point if key.startswith(SCORED_ON)}}
+
+
+def chosen_points(point: Point) -> list[Point]:
+    """Return the points that one representation is chosen for: every combination of values."""
+    keys = [key for key in point if key.startswith(CHOSEN_FOR) and point[key] is not None]
+    return [
+        {**point, **dict(zip(map(setting_of, keys), values, strict=True))}
+        for values in product(*(point[key] for key in keys))
+    ]
 
 
 @dataclass(frozen=True)
@@ -47,15 +76,25 @@ class Points:
         place = self.swept.index(setting)
         return [row[place] for row in self.rows]
 
+    def all_values_of(self, setting: str) -> set[Any]:
+        """Return each value that a setting takes, where it is chosen for and scored on too."""
+        values = set()
+        for key in (*self.fixed, *self.swept):
+            if key == CHOSEN_FOR + setting:
+                values |= {value for listed in self.values_of(key) for value in listed or ()}
+            elif setting_of(key) == setting:
+                values |= set(self.values_of(key))
+        return values
+
     def cut_to(self, settings: Collection[str]) -> list[Row]:
         """Return each row with the values of these settings alone."""
-        columns = [self.values_of(name) for name in self.swept if name in settings]
+        columns = [self.values_of(name) for name in self.swept if setting_of(name) in settings]
         return list(zip(*columns, strict=True)) if columns else [()] * len(self.rows)
 
     def only(self, settings: Collection[str]) -> "Points":
         """Return the distinct points that remain when all other settings are dropped."""
-        fixed = {name: value for name, value in self.fixed.items() if name in settings}
-        swept = tuple(name for name in self.swept if name in settings)
+        fixed = {name: value for name, value in self.fixed.items() if setting_of(name) in settings}
+        swept = tuple(name for name in self.swept if setting_of(name) in settings)
         return replace(self, fixed=fixed, swept=swept).with_rows(self.cut_to(settings))
 
     def blank(self, setting: str) -> "Points":
@@ -76,12 +115,24 @@ class Grid:
 
     def columns_at(self, point: Point) -> dict[str, float | str | None]:
         """Return a point as the columns of its table. None stands for p, which a file may set."""
-        columns = {name: point[name] for name in (*self.points.swept, *USUAL_COLUMNS)}
-        columns["weights"] = " ".join(f"{weight:g}" for weight in point["weights"])
+        overrides = [key for key in point if key != setting_of(key)]
+        keys = (*self.points.swept, *USUAL_COLUMNS, *overrides)
+        columns = {key: _cell(key, point[key]) for key in keys}
         columns["score"] = point["score"] or point["objective"]
-        for name in columns.keys() & {"snr", *FILE_SETTINGS}:
-            if point[name] is None:
-                columns[name] = "none"
-            elif name in FILE_SETTINGS and not Path(point[name]).is_absolute():
-                columns[name] = f"./{point[name]}"  # never a number, nor a spreadsheet's formula
         return columns
+
+
+def _cell(key: str, value: Value) -> float | str | None:
+    setting = setting_of(key)
+    if isinstance(value, tuple):
+        cells = ["p" if cell is None else cell for cell in map(partial(_cell, setting), value)]
+        words = [cell if isinstance(cell, str) else f"{cell:g}" for cell in cells]
+        # The brackets keep a single value from being read back as a number.
+        return " ".join(words) if key == "weights" else f"[{', '.join(words)}]"
+    if value is None and key.startswith(CHOSEN_FOR):
+        return ITS_OWN
+    if value is None:
+        return None if setting in P_IF_NULL else "none"
+    if setting in FILE_SETTINGS and not Path(str(value)).is_absolute():
+        return f"./{value}"  # never a number, nor a spreadsheet's formula
+    return value

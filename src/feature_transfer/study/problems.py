@@ -1,46 +1,101 @@
-"""Problems, rebuilt from the cached Σ and B⋆."""
+"""Problems, rebuilt from the cached covariances and B⋆."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from feature_transfer.model.covariance import Covariance
 from feature_transfer.model.draws import repeat_seed, stream
-from feature_transfer.model.generators import task_covariance_for_snr
+from feature_transfer.model.generators import (
+    environment_covariance,
+    features_with_outside,
+    task_covariance_for_snr,
+)
 from feature_transfer.model.problem import Problem
+from feature_transfer.model.random_features import random_features
 from feature_transfer.study.cache import CacheFile
-from feature_transfer.study.cases import MatrixSettings, ProblemSettings
+from feature_transfer.study.cases import ProblemSettings
+from feature_transfer.study.fingerprints import digest
 
 
 class Problems:
-    """The problems of one cache file. It keeps the latest Σ, so a sweep decomposes that once."""
+    """The problems of one cache file. It keeps the latest ones, so a sweep decomposes Σ once."""
 
     def __init__(self, path: str) -> None:
         self._file = CacheFile(path)
-        self._latest_covariance: dict[str, Covariance] = {}
-        self._latest_problem: dict[ProblemSettings, Problem] = {}
+        self._covariances: dict[str, Covariance] = {}
+        self._problems: dict[ProblemSettings, Problem] = {}
 
     def __getitem__(self, settings: ProblemSettings) -> Problem:
-        if settings not in self._latest_problem:
-            self._latest_problem.clear()  # frees its memory before the next is built
-            self._latest_problem[settings] = self._problem(settings)
-        return self._latest_problem[settings]
+        return self.together([settings])[0]
+
+    def together(self, wanted: Sequence[ProblemSettings]) -> list[Problem]:
+        """Return these problems. All others are dropped first, which frees their memory."""
+        keys = {_covariance_key(settings) for settings in wanted}
+        self._problems = {key: kept for key, kept in self._problems.items() if key in wanted}
+        self._covariances = {key: kept for key, kept in self._covariances.items() if key in keys}
+        for settings in wanted:
+            if settings not in self._problems:
+                self._problems[settings] = self._problem(settings)
+        return [self._problems[settings] for settings in wanted]
+
+    def shape_of_features(self, settings: ProblemSettings) -> tuple[int, int]:
+        """Return p and q of the B⋆ that was drawn or read, whatever the problem makes of it."""
+        p, q = self._file.array(settings.matrices.features_key).shape
+        return p, q
+
+    def other_covariance(self, settings: ProblemSettings, role: str) -> Covariance | None:
+        """Return the `test_covariance` or the `upstream_covariance`, if the settings have it."""
+        source = getattr(settings.matrices, role)
+        if source is None:
+            return None
+        return Covariance(self._file.array(settings.matrices.key_of(role)), source.file or role)
 
     def _problem(self, settings: ProblemSettings) -> Problem:
-        covariance = self._covariance(settings.matrices)
+        covariance = self._covariance(settings)
         features = self._file.array(settings.matrices.features_key)
-        task_covariance = None
-        if settings.snr is not None:
+        q = features.shape[1]
+        if settings.outside:
+            features = features_with_outside(features, settings.outside)
+        if settings.snr is None:  # Σ_α = I, grown with any further columns to keep E‖β⋆‖²
+            task_covariance = features.shape[1] / q * np.eye(features.shape[1])
+        else:
             # Without noise, the SNR stands for ‖β⋆‖ itself.
             unit = settings.noise_variance or 1.0
             task_covariance = task_covariance_for_snr(features, settings.snr, unit)
-        return Problem(covariance, features, task_covariance, settings.noise_variance)
+        test = self._test_covariance(settings, covariance)
+        problem = Problem(covariance, features, task_covariance, settings.noise_variance, test)
+        if mapped := settings.random_features:
+            width, activation = mapped.random_features, mapped.activation
+            return random_features(problem, width, activation, seed_of(settings))
+        return problem
 
-    def _covariance(self, matrices: MatrixSettings) -> Covariance:
-        key = matrices.covariance_key
-        if key not in self._latest_covariance:
-            self._latest_covariance.clear()
+    def _covariance(self, settings: ProblemSettings) -> Covariance:
+        key, matrices = _covariance_key(settings), settings.matrices
+        if key not in self._covariances:
             name = matrices.covariance.file or "covariance"
-            self._latest_covariance[key] = Covariance(self._file.array(key), name)
-        return self._latest_covariance[key]
+            covariance = Covariance(self._file.array(matrices.covariance_key), name)
+            if own := settings.environment:
+                seed = int(
+                    stream(seed_of(settings), "environments", own.environment).integers(2**63)
+                )
+                mean = covariance.matrix.numpy()
+                drawn = environment_covariance(mean, own.diversity, own.environment_rank, seed)
+                covariance = Covariance(drawn, f"the covariance of environment {own.environment}")
+            self._covariances[key] = covariance
+        return self._covariances[key]
+
+    def _test_covariance(self, settings: ProblemSettings, train: Covariance) -> Covariance | None:
+        test = self.other_covariance(settings, "test_covariance") if settings.shift else None
+        if test is None or settings.shift == 1:
+            return test
+        mixed = (1 - settings.shift) * train.matrix + settings.shift * test.matrix
+        return Covariance(mixed, test.name)
+
+
+def _covariance_key(settings: ProblemSettings) -> str:
+    own = (settings.environment, settings.seed) if settings.environment else None
+    return digest([settings.matrices.covariance_key, own])
 
 
 def seed_of(settings: ProblemSettings) -> int:

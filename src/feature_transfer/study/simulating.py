@@ -30,7 +30,7 @@ class Block:
 
     def simulate(self, curve: Curve, problem: Problem, choice: Choice) -> np.ndarray:
         """Return the tallies of the block's groups of designs: (groups, sample sizes, TALLIES)."""
-        method = curve.case.k if choice.representation is None else choice.representation
+        method = curve.case.method.k if choice.representation is None else choice.representation
         assert method is not None
         seed, tallies = seed_of(curve.case.problem), []
         for sizes, tasks in self._tasks(curve, problem, choice):

@@ -42,7 +42,7 @@ class SolvedCase:
 def choice_for(case: Case, file: CacheFile) -> Choice:
     """Return the predictor that was stored for a case."""
     if not case.has_representation:
-        return Choice(None, case.ridge)
+        return Choice(None, 0.0)
     lam, lam_alpha, lam_beta, ridge = file.array(f"{case.key}/lambdas").tolist()
     features = file.array(f"{case.key}/features")
-    return Choice(Representation(features, lam, lam_alpha, lam_beta, case.penalty), ridge)
+    return Choice(Representation(features, lam, lam_alpha, lam_beta, case.method.penalty), ridge)

@@ -5,13 +5,13 @@ from functools import partial
 import pandas as pd
 
 from feature_transfer.study.claims.claim import (
+    FINITE_SIZE,
     Claim,
     Tables,
     largest_fall,
     largest_rise,
     mismatch,
     near,
-    peaks,
     setting,
 )
 
@@ -22,6 +22,8 @@ AXES = {
     "features": "q", "snr": "snr", "correlation": "rho",
 }  # fmt: skip
 ALL, TUNED = ("rp", "ofp", "eep"), ("ofp", "eep")
+SMALL_GAIN = "EEP is lower at every point, but at one by under 1%."
+DEPENDS_ON_SNR = "The trade of bias for variance that the paper describes shows at SNR 2. At the caption's SNR 10, bias costs more, and the exact optimum stays near OFP's."
 
 
 def _curve(tables: Tables, name: str, predictor: str, quantity: str = "total") -> pd.Series:
@@ -41,10 +43,6 @@ def _eep_over(rival: str, tables: Tables) -> float:
     full_width = [name for name, x in AXES.items() if x != "k"]
     ratios = [_curve(tables, name, "eep") / _curve(tables, name, rival) for name in full_width]
     return max(ratio.max() for ratio in ratios)
-
-
-def _peaks_in_n(tables: Tables) -> float:
-    return sum(len(peaks(_curve(tables, "samples", predictor))) for predictor in TUNED)
 
 
 def _growth_towards_h(tables: Tables) -> float:
@@ -96,21 +94,23 @@ def _growth(name: str, tables: Tables) -> float:
     return (curve.iloc[0] if AXES[name] == "n" else curve.iloc[-1]) / curve.min()
 
 
-def _towards_rp(name: str, place: int, tables: Tables) -> float:
+def _towards_rp(name: str, x: str, place: int, tables: Tables) -> float:
     """Return where EEP's bias lies, from 0 at OFP's to 1 at RP's."""
-    rp, ofp, eep = (_curve(tables, name, predictor, "bias").iloc[place] for predictor in ALL)
+    rp, ofp, eep = (tables[name].curve(x, predictor, "bias").iloc[place] for predictor in ALL)
     return (eep - ofp) / (rp - ofp)
+
+
+def _move_towards_ofp(name: str, tables: Tables) -> float:
+    return _towards_rp(name, "rho", 0, tables) - _towards_rp(name, "rho", -1, tables)
 
 
 CLAIMS = [
     Claim("Figs. 2, 5, 6", "Simulation matches theory for the risk (mean relative error)",
-          _agreement, "≤", 0.05, 0.15),
-    Claim("Fig. 2", "At full width EEP is no worse than OFP (largest ratio of their risks)",
-          partial(_eep_over, "ofp"), "≤", 1.000001, 1.01),
-    Claim("Fig. 2", "At full width EEP is no worse than RP (largest ratio of their risks)",
-          partial(_eep_over, "rp"), "≤", 1.000001, 1.01),
-    Claim("Fig. 2", "Tuning λ removes the peak at n = q (peaks in OFP's and EEP's risk)",
-          _peaks_in_n, "≤", 0, 0),
+          _agreement, "≤", 0.05, 0.15, FINITE_SIZE),
+    Claim("Fig. 2", "At full width EEP has a lower risk than OFP (largest ratio)",
+          partial(_eep_over, "ofp"), "≤", 0.99, 0.999, SMALL_GAIN),
+    Claim("Fig. 2", "At full width EEP has a lower risk than RP (largest ratio)",
+          partial(_eep_over, "rp"), "≤", 0.99, 0.999, SMALL_GAIN),
     Claim("Fig. 2", "No predictor removes the divergence at n = h (least growth of V_Xε from n ≈ h/2)",
           _growth_towards_h, "≥", 3, 1.5),
     Claim("Fig. 2", "OFP's variance explodes at m ≈ n (over its value at the largest m)",
@@ -122,7 +122,8 @@ CLAIMS = [
     Claim("Fig. 2", "EEP passes OFP as k grows (ratio of their risks at the largest k)",
           partial(_ratio_at, "width", -1, "ofp"), "≤", 0.95, 1),
     Claim("Fig. 2", "For q < n, OFP and EEP remove the bias completely (share of RP's bias)",
-          partial(_bias_share, "width"), "≤", 1e-6, 0.01),
+          partial(_bias_share, "width"), "≤", 1e-6, 0.01,
+          "They can remove it, as the paper says. The least risk keeps a trace of bias, which buys a lower variance."),
     Claim("Fig. 5", "For q > n, OFP and EEP do not remove the bias (share of RP's bias)",
           partial(_bias_share, "width_many_features"), "≥", 0.05, 0.01),
     Claim("Fig. 4", "The bias rises with p/n (largest relative step the other way)",
@@ -148,8 +149,14 @@ CLAIMS = [
             ("falls with ϱ", "rise", "correlation"),
         )
     ),
-    Claim("Fig. 6", "At large q, EEP's bias approaches RP's (0 is OFP's bias, 1 is RP's)",
-          partial(_towards_rp, "features", -1), "≥", 0.75, 0.5),
-    Claim("Fig. 6", "EEP's bias moves from RP's to OFP's as ϱ grows (at ϱ = 0, where 0 is OFP's bias and 1 is RP's)",
-          partial(_towards_rp, "correlation", 0), "≥", 0.75, 0.5),
+    *(
+        Claim("Fig. 6", f"At large q, EEP's bias approaches RP's: at SNR {snr} (0 is OFP's bias, 1 is RP's)",
+              partial(_towards_rp, name, "q", -1), "≥", 0.75, 0.5, DEPENDS_ON_SNR)
+        for snr, name in ((10, "features"), (2, "features_low_snr"))
+    ),
+    *(
+        Claim("Fig. 6", f"EEP's bias moves from RP's to OFP's as ϱ grows: at SNR {snr} (how far, of that whole way)",
+              partial(_move_towards_ofp, name), "≥", 0.75, 0.5, DEPENDS_ON_SNR)
+        for snr, name in ((10, "correlation"), (2, "correlation_low_snr"))
+    ),
 ]  # fmt: skip

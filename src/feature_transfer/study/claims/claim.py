@@ -12,6 +12,14 @@ from feature_transfer.study.tables.results import Results
 
 Tables = dict[str, Results]
 
+#: The source of a claim that neither paper makes.
+OURS = "This project"
+#: The reason for a qualified verdict that the shipped configs do not give.
+UNEXPLAINED = "The shipped settings meet the threshold, and this run's settings or draws do not."
+FINITE_SIZE = (
+    "Theory is asymptotic. At this size simulation differs from it, and has sampling error."
+)
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -23,6 +31,8 @@ class Claim:
     side: str  #: "≤" or "≥"
     strict: float
     loose: float
+    #: Why the verdict is "holds approximately" or "does not hold", where it is.
+    reason: str = UNEXPLAINED
 
     def verdict(self, value: float) -> str:
         """Return the verdict on a measured value."""
@@ -43,13 +53,17 @@ def check(claims: Iterable[Claim], tables: Tables) -> pd.DataFrame:
         except (LookupError, ValueError, TypeError):
             value = math.nan
         known = not math.isnan(value)
+        verdict = claim.verdict(value) if known else "not measured"
+        reasons = {"holds": "", "not measured": "The study lacks the points that this needs."}
         rows.append(
             {
                 "source": claim.source,
                 "claim": claim.text,
                 "measured": float(f"{value:.4g}") if known else "",
                 "threshold": f"{claim.side} {claim.strict:.7g} (approximately: {claim.loose:g})",
-                "verdict": claim.verdict(value) if known else "not measured",
+                "verdict": verdict,
+                "reason": reasons.get(verdict, claim.reason),
+                "made_by": "this project" if claim.source == OURS else "the papers",
             }
         )
     return pd.DataFrame(rows)

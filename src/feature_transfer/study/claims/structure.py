@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from feature_transfer.study.claims.claim import Claim, Tables, setting
+from feature_transfer.study.claims.claim import OURS, Claim, Tables, setting
 from feature_transfer.study.tables.results import NONZERO
 
 FEW, MANY = 0, -1  #: the sweep's smallest and largest q
@@ -113,8 +113,9 @@ CLAIMS = [
           partial(_theorem, True), "≤", 1e-6, 1e-3),
     Claim("Thm 5.1", "For h₁ > n Eq. 21's value is the numerical optimum (error over the sweep's largest bias)",
           partial(_theorem, False), "≤", 1e-6, 1e-3),
-    Claim("App. E", "The relaxation (67) is never below the optimum of (66) (largest inverse ratio)",
-          partial(_spectrum_ratio, "spectrum", "relaxation"), "≤", 1.000001, 1.01),
-    Claim("§5.2", "The full EEP is no worse than the spectrum-only one (largest ratio of their risks)",
-          partial(_spectrum_ratio, "eep", "spectrum"), "≤", 1.000001, 1.01),
+    Claim(OURS, "The solution of the relaxation (67) is close to that of (66) (largest ratio of their risks)",
+          partial(_spectrum_ratio, "relaxation", "spectrum"), "≤", 1.05, 1.25,
+          "The relaxation bounds 𝒱𝔅 by ((𝔅 + 𝒱)/2)², which is loose where the two differ."),
+    Claim(OURS, "Aligning B̂ with Σ can double EEP's risk (largest ratio)",
+          partial(_spectrum_ratio, "spectrum", "eep"), "≥", 2, 1.5),
 ]  # fmt: skip

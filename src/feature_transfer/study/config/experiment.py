@@ -11,10 +11,12 @@ from pydantic import (
     Field,
     TypeAdapter,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     model_validator,
 )
 
-from feature_transfer.model.kinds import COVARIANCES, FEATURES
+from feature_transfer.model.kinds import ACTIVATION_NAMES, COVARIANCES, FEATURES
 from feature_transfer.settings import (
     MAX_POINTS,
     Amount,
@@ -31,18 +33,28 @@ from feature_transfer.settings import (
     one_of,
 )
 from feature_transfer.simulation.groups import MIN_DESIGNS
-from feature_transfer.solvers.predictors import PREDICTORS, SOLVERS
-from feature_transfer.study.expanding import CASE_SETTINGS
-from feature_transfer.study.grid import Grid, Points, Row
+from feature_transfer.solvers.predictors import BEST, PREDICTORS, SOLVERS
+from feature_transfer.study.config.combinations import check_point
+from feature_transfer.study.expanding import CASE_SETTINGS, PROBLEM_SETTINGS
+from feature_transfer.study.grid import CHOSEN_FOR, SCORED_ON, Grid, Points, Row, setting_of
 
 Predictor = Annotated[str, one_of(PREDICTORS)]
 Solver = Annotated[str, one_of(SOLVERS)]
+CovarianceKind = Annotated[str, one_of(COVARIANCES)]
+Share = Annotated[float, Field(ge=0, le=1), Numeric]
 
 
 def _some_weight(weights: tuple[float, ...]) -> tuple[float, ...]:
     if not any(weights):
         raise ValueError("at least one must be positive")
     return weights
+
+
+def _one_ridge_fault(value: Any, check: ValidatorFunctionWrapHandler) -> float | str:
+    try:
+        return check(value)
+    except ValidationError:
+        raise ValueError(f"a number from 0 to 1e30 or {BEST} is needed, not {value!r}") from None
 
 
 class Point(Settings):
@@ -58,7 +70,7 @@ class Point(Settings):
     """‖β⋆‖/σ in the root mean square, or ‖β⋆‖ itself without noise. null gives Σ_α = I."""
     noise_variance: Amount = 1
     """σ²."""
-    covariance: Annotated[str, one_of(COVARIANCES)] = "wishart"
+    covariance: CovarianceKind = "wishart"
     """The kind of Σ."""
     m: Annotated[Count, Field(le=10**7)] | None = None
     """Columns of W in the Wishart Σ = WWᵀ/m + jitter·I. null is p."""
@@ -70,6 +82,22 @@ class Point(Settings):
     """The power-law Σ is diagonal, proportional to i^(−decay), with mean 1."""
     covariance_file: str | None = None
     """Read Σ from this NPY, NPZ or CSV file instead. It sets p."""
+    test_covariance: CovarianceKind | None = None
+    """The kind of the test rows' covariance. null is Σ itself."""
+    test_covariance_rho: Correlation | None = None
+    """Its ρ, if it is AR. null takes covariance_rho."""
+    test_decay: Amount | None = None
+    """Its decay, if it is a power law. null takes decay."""
+    test_covariance_file: str | None = None
+    """Read the test rows' covariance from this file instead."""
+    shift: Share = 1
+    """Test rows have (1 − shift)·Σ plus shift times that covariance."""
+    diversity: Share = 0
+    """The task's own covariance is Σ^½((1 − diversity)·I + diversity·W)Σ^½, for a Wishart W."""
+    environment: Annotated[int, Field(ge=0, le=10**9), Numeric] = 0
+    """Which draw of that W the task has."""
+    environment_rank: Annotated[Count, Field(le=10**7)] | None = None
+    """The degrees of freedom of that W. null is p."""
     features: Annotated[str, one_of(FEATURES)] = "ar"
     """The kind of B⋆: independent N(0, AR(rho)) columns, or I, which sets q = p."""
     rho: Correlation = 0.5
@@ -80,6 +108,12 @@ class Point(Settings):
     """Keep only this many leading rows of B⋆, and set the rest to zero."""
     features_file: str | None = None
     """Read B⋆ from this NPY, NPZ or CSV file instead. It sets q."""
+    outside: Share = 0
+    """The share of E‖β⋆‖² that lies evenly outside the span of B⋆."""
+    random_features: Dimension | None = None
+    """Regress on this many nonlinear random features of x. null is x itself."""
+    activation: Annotated[str, one_of(ACTIVATION_NAMES)] = "relu"
+    """Of the random features."""
     k: Dimension | None = None
     """Width of B̂ for `eep` (null is full width), and the number of random projections."""
     objective: Literal["average", "worst"] = "average"
@@ -90,8 +124,8 @@ class Point(Settings):
     """`adam` is Algorithm 1, for `ofp` and `eep`. null takes the study's solver."""
     penalty: Literal["printed", "exact"] = "printed"
     """Eq. 6 as printed, or the form that minimises loss (2)."""
-    ridge: Amount = 0
-    """λ₀ at which a representation is scored. Optimisation is always ridgeless."""
+    ridge: Annotated[Amount | Literal["best"], WrapValidator(_one_ridge_fault)] = 0
+    """λ₀, or `best`. It counts in the optimisation."""
     score: Literal["average", "worst", "task"] | None = None
     """Which risk to report: `task` is one fixed draw of β⋆. null takes the objective."""
     prior: Literal["known", "ols", "noise_aware"] = "known"
@@ -100,6 +134,14 @@ class Point(Settings):
     """Upstream rows for each task, unless the prior is known."""
     sigma_pre: Amount = 1
     """Standard deviation of the upstream noise."""
+    upstream_covariance: CovarianceKind | None = None
+    """The kind of the upstream rows' covariance. null is Σ itself."""
+    upstream_covariance_rho: Correlation | None = None
+    """Its ρ, if it is AR. null takes covariance_rho."""
+    upstream_decay: Amount | None = None
+    """Its decay, if it is a power law. null takes decay."""
+    upstream_covariance_file: str | None = None
+    """Read the upstream rows' covariance from this file instead."""
 
 
 if _unused := Point.model_fields.keys() - CASE_SETTINGS:
@@ -107,6 +149,22 @@ if _unused := Point.model_fields.keys() - CASE_SETTINGS:
         f"The setting {min(_unused)} would have no effect. Give a class in study/cases.py a field "
         "of that name, or pass it to a generator in model/kinds.py."
     )
+
+
+_OF_ONE_SPACE = {"p", "random_features", "activation"}
+_CHANGEABLE = {
+    name for name in PROBLEM_SETTINGS if not name.startswith("upstream_")
+} - _OF_ONE_SPACE
+#: The settings that `scored_on` and `chosen_for` can change. A representation fits all of them.
+OVERRIDES = {SCORED_ON: _CHANGEABLE | {"n", "ridge"}, CHOSEN_FOR: (_CHANGEABLE | {"n"}) - {"q"}}
+
+
+def check_setting(key: Any) -> None:
+    """Refuse a key that is no setting, nor one such as `scored_on.n`."""
+    setting = setting_of(key) if isinstance(key, str) else key
+    check_key(setting, Point)
+    if setting != key and setting not in OVERRIDES.get(key.removesuffix(setting), ()):
+        raise ValueError(f"{key.removesuffix('.' + setting)} cannot change {setting}")
 
 
 class Range(Settings):
@@ -140,12 +198,26 @@ def _checker(setting: str) -> TypeAdapter:
     return TypeAdapter(kind, config={"allow_inf_nan": False})
 
 
-def checked_value(setting: str, value: Any) -> Any:
-    """Return a value of one setting of `Point`, in that setting's type."""
+def checked_value(key: str, value: Any) -> Any:
+    """Return a value of one setting in that setting's type. One for `chosen_for` is a tuple."""
+    setting = setting_of(key)
+    if key.startswith(CHOSEN_FOR):
+        if none_if_null(value) is None:
+            return None
+        values = _spelt_out(key, value if isinstance(value, list | dict) else [value])
+        return tuple(dict.fromkeys(_checked(key, setting, entry) for entry in values))
+    if key.startswith(SCORED_ON) and isinstance(value, list | dict):
+        raise ValueError(f"{key} takes one value; to vary it, put {key} in the sweep")
+    if key == SCORED_ON + "ridge" and value == BEST:
+        raise ValueError(f"{key} must be a number; {BEST} belongs to ridge itself")
+    return _checked(key, setting, value)
+
+
+def _checked(key: str, setting: str, value: Any) -> Any:
     try:
         return _checker(setting).validate_python(value)
     except ValidationError as error:
-        raise ValueError(f"{setting}: {describe(error)[0]}") from None
+        raise ValueError(f"{key}: {describe(error)[0]}") from None
 
 
 def _is_whole(setting: str) -> bool:
@@ -157,15 +229,17 @@ def _sweep(sweep: Any) -> Any:
     """Check the keys, and spell each range out."""
     if not isinstance(sweep, dict):
         return sweep
-    expanded = {}
-    for key, values in sweep.items():
-        check_key(key, Point)
-        if isinstance(values, dict):
-            values = Range.model_validate(values).values(_is_whole(key))
-        if not isinstance(values, list) or not values:
-            raise ValueError(f"{key} needs a non-empty list of values, or a range")
-        expanded[key] = values
-    return expanded
+    for key in sweep:
+        check_setting(key)
+    return {key: _spelt_out(key, values) for key, values in sweep.items()}
+
+
+def _spelt_out(key: str, values: Any) -> list[Any]:
+    if isinstance(values, dict):
+        values = Range.model_validate(values).values(_is_whole(setting_of(key)))
+    if not isinstance(values, list) or not values:
+        raise ValueError(f"{key} needs a non-empty list of values, or a range")
+    return values
 
 
 Sweep = Annotated[
@@ -186,6 +260,10 @@ class Simulation(Settings):
 class Experiment(Point):
     sweep: Sweep = {}
     """Settings to vary, each with a list or a range. The first is the default x axis."""
+    scored_on: dict[str, Any] = {}
+    """Settings that differ when a representation is scored. Sweep one as `scored_on.KEY`."""
+    chosen_for: dict[str, Any] = {}
+    """Settings, each with a list or a range, over which one representation minimises the mean."""
     together: bool = False
     """Step through equally long sweeps side by side, in place of every combination."""
     predictors: Annotated[list[Predictor], Field(min_length=1), OneOrMore] = ["rp", "ofp", "eep"]
@@ -199,7 +277,8 @@ class Experiment(Point):
 
     def grid(self, seed: int = 0, solver: str = "auto") -> Grid:
         """Return the experiment's grid, in a study with this seed and this solver."""
-        fixed = {key: getattr(self, key) for key in Point.model_fields if key not in self.sweep}
+        settings = {key: getattr(self, key) for key in Point.model_fields} | self._overrides()
+        fixed = {key: value for key, value in settings.items() if key not in self.sweep}
         if "solver" in fixed:
             fixed["solver"] = self.solver or solver
         nowhere = Points(fixed, tuple(self.sweep), (), seed, tuple(range(self.repeats)))
@@ -211,6 +290,19 @@ class Experiment(Point):
             simulated=nowhere.with_rows(simulated),
             predictors=tuple(dict.fromkeys(self.predictors)),
         )
+
+    def check_points(self, grid: Grid) -> None:
+        """Refuse a grid of this experiment if any of its points combines what is not supported."""
+        for point in grid.points:
+            check_point(point, self.predictors, self.record)
+
+    def _overrides(self) -> dict[str, Any]:
+        """Return the checked values of `scored_on` and `chosen_for`, by keys as in a sweep."""
+        given = {SCORED_ON + key: value for key, value in self.scored_on.items()}
+        given |= {CHOSEN_FOR + key: value for key, value in self.chosen_for.items()}
+        for key in given:
+            check_setting(key)
+        return {key: checked_value(key, value) for key, value in given.items()}
 
     def _rows(self, sweep: dict[str, list[Any]], solver: str) -> list[Row]:
         if "solver" in sweep:
@@ -231,7 +323,7 @@ class Experiment(Point):
         self._check_size(self.sweep | own_sweep)
         _check_values(self.sweep, "sweep")
         _check_values(own_sweep, "simulation.sweep")
-        self._check_points()
+        self.check_points(self.grid())
         if "k" in self.sweep and not any(PREDICTORS[name].takes_width for name in self.predictors):
             takers = " and ".join(name for name in PREDICTORS if PREDICTORS[name].takes_width)
             raise ValueError(f"sweep: k affects only the predictors {takers}")
@@ -246,20 +338,6 @@ class Experiment(Point):
             raise ValueError(
                 f"sweep and repeats give {count:,} points; the limit is {MAX_POINTS:,}"
             )
-
-    def _check_points(self) -> None:
-        projected = "projection" in self.predictors
-        for point in self.grid().points:
-            if projected and (point["k"] is None or point["ridge"]):
-                raise ValueError("the predictor projection needs k, and takes no ridge")
-            if projected and (point["score"] or point["objective"]) == "worst":
-                raise ValueError("the predictor projection has no worst-case score")
-            estimated = point["prior"] != "known"
-            if estimated and point["n_pre"] <= point["p"] and not point["covariance_file"]:
-                raise ValueError(
-                    f"n_pre: OLS needs more upstream rows than features, but n_pre is "
-                    f"{point['n_pre']} and p is {point['p']}"
-                )
 
 
 def _check_values(sweep: dict[str, list[Any]], where: str) -> None:

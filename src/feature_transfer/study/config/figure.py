@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from feature_transfer.settings import Name, Numeric, OneOrMore, Settings, Text, check_key, one_of
+from feature_transfer.settings import Name, Numeric, OneOrMore, Real, Settings, Text, one_of
 from feature_transfer.solvers.predictors import PREDICTORS
-from feature_transfer.study.config.experiment import Experiment, Point, checked_value
+from feature_transfer.study.config.experiment import Experiment, check_setting, checked_value
 from feature_transfer.study.grid import Grid, Points
 from feature_transfer.study.plots.kinds import AXIS_KEYS, KINDS, FigureSettings, PanelSettings
 
@@ -16,7 +16,7 @@ Quantity = Literal[
 ]
 Scale = Literal["linear", "log"]
 #: The columns of a table whose ratio can be an x axis.
-SIZES = ("n", "p", "q", "m", "k", "support", "n_pre", "h")
+SIZES = ("n", "p", "q", "m", "k", "support", "n_pre", "h", "random_features")
 
 
 class Panel(Settings):
@@ -32,6 +32,8 @@ class Panel(Settings):
     """Cut the y axis here, for curves that diverge."""
     where: dict[str, Any] = {}
     """Draw only the points with these values of swept settings."""
+    marks: dict[Text, Real] = {}
+    """Vertical lines, each with its label and its place on the x axis."""
     title: Text = ""
     """Shown above the panel, as plain text."""
 
@@ -39,7 +41,7 @@ class Panel(Settings):
     @classmethod
     def _typed(cls, where: dict[str, Any]) -> dict[str, Any]:
         for setting in where:
-            check_key(setting, Point)
+            check_setting(setting)
         return {setting: checked_value(setting, value) for setting, value in where.items()}
 
     def kept(self, points: Points) -> Points:

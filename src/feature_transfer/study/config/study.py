@@ -63,6 +63,12 @@ class Study(Settings):
         if not self.experiments and not self.datasets:
             raise ValueError("there is nothing to run: give experiments or datasets")
         _check_distinct(list(self.experiments))
+        if self.solver != "auto":  # each experiment has been checked with the solver auto
+            for name, experiment in self.experiments.items():
+                try:
+                    experiment.check_points(self.grids[name])
+                except ValueError as error:
+                    raise ValueError(f"experiments.{name}: {error}") from None
         _check_distinct([*self.all_figures, *self.datasets])
         for name, figure in self.figures.items():
             for place, panel in enumerate(figure.experiments):

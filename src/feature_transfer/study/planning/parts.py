@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from feature_transfer.errors import InputError
-from feature_transfer.solvers.predictors import PREDICTORS
+from feature_transfer.solvers.predictors import BEST, PREDICTORS
 from feature_transfer.study.cases import SimulationSettings
 from feature_transfer.study.config.experiment import Simulation
 from feature_transfer.study.config.study import Study
@@ -60,8 +60,8 @@ class Part:
 
     @cached_property
     def files(self) -> list[str]:
-        """The user's files that hold a Σ or a B⋆."""
-        paths = {path for name in FILE_SETTINGS for path in self.matrix_points.values_of(name)}
+        """The user's files that hold a covariance or a B⋆."""
+        paths = {path for name in FILE_SETTINGS for path in self.matrix_points.all_values_of(name)}
         return sorted(filter(None, paths))
 
     @cached_property
@@ -141,7 +141,8 @@ def _wholes(grid: Grid, simulation: Simulation | None) -> dict[str, Part]:
     # change without it.
     for_simulation, theory = dict(simulated), dict(everything)
     for name, points in simulated.items():
-        if "n" in points.swept and not PREDICTORS[name].optimised:
+        depends_on_n = PREDICTORS[name].optimised or BEST in points.values_of("ridge")
+        if "n" in points.swept and not depends_on_n:
             # One factorisation scores every n, so theory takes them all.
             for_simulation[name] = points.blank("n")
         else:

@@ -9,10 +9,20 @@ from functools import cache
 from pathlib import Path
 
 from feature_transfer.model.kinds import COVARIANCES, FEATURES
-from feature_transfer.solvers.predictors import PREDICTORS
+from feature_transfer.solvers.predictors import BEST, PREDICTORS
 from feature_transfer.study.config.experiment import Simulation
 from feature_transfer.study.expanding import PROBLEM_SETTINGS
-from feature_transfer.study.grid import FILE_SETTINGS, Grid, Point, Points, Row
+from feature_transfer.study.grid import (
+    FILE_SETTINGS,
+    OTHER_COVARIANCES,
+    SCORED_ON,
+    Grid,
+    Point,
+    Points,
+    Row,
+    chosen_points,
+    scored_point,
+)
 
 #: Python with torch loaded, and the allocator's slack.
 BASE_MB = 800
@@ -22,7 +32,8 @@ CUDA_MB = 3000
 CORE_SPEED = 1e10
 #: Points that agree on these settings cost the same, but for their sample sizes.
 COST_SETTINGS = {"p", "q", "m", "k", "covariance", "features", *FILE_SETTINGS}
-COST_SETTINGS |= {"objective", "score", "solver", "prior"}
+COST_SETTINGS |= {"objective", "score", "solver", "prior", "ridge", "outside", "random_features"}
+COST_SETTINGS |= {*OTHER_COVARIANCES}
 
 
 @dataclass(frozen=True)
@@ -68,10 +79,11 @@ def generate_cost(points: Points) -> Cost:
     """Return the cost of drawing Σ and B⋆ at these points."""
     costs = []
     for point, rows in _groups(points, COST_SETTINGS):
-        p, q = _dimensions(point)
+        p, q = _matrix_dimensions(point)
         m = (point["m"] or p) if "m" in COVARIANCES[point["covariance"]].arguments else 0
         cost = Cost(2 * p * p * m + 100 * p * (p + q + m), 5 * p * p + 3 * p * q + q * q, p)
-        costs.append(cost.times(len(rows)))
+        matrices = 1 + sum(point[role] is not None for role in OTHER_COVARIANCES)
+        costs.append(cost.times(len(rows) * matrices))
     return in_turn(costs).times(len(points.repeats))
 
 
@@ -84,7 +96,7 @@ def upstream_cost(points: Points) -> Cost:
         problems, sizes = len(set(alike.cut_to(PROBLEM_SETTINGS))), set(alike.values_of("n_pre"))
         operations = q * (max(sizes) * (2 * p + 200) * p + len(sizes) * p**3) + 20 * p**3
         cost = Cost(operations, 12 * (p + q) ** 2 + 2 * len(sizes) * p * q + 4096 * p, p)
-        costs.append(cost.times(problems))
+        costs.append(cost.times(problems * len(chosen_points(point))))
     return in_turn(costs).times(len(points.repeats))
 
 
@@ -128,7 +140,8 @@ class AlikeCases:
 
 def _alike_cases(selection: Mapping[str, Points]) -> Iterator[AlikeCases]:
     for name, points in selection.items():
-        all_n = dict(zip(points.rows, points.values_of("n"), strict=True))
+        n = SCORED_ON + "n" if SCORED_ON + "n" in (*points.fixed, *points.swept) else "n"
+        all_n = dict(zip(points.rows, points.values_of(n), strict=True))
         for point, rows in _groups(points, COST_SETTINGS):
             distinct_n = {all_n[row] or 0 for row in rows}
             sizes = 1 if PREDICTORS[name].optimised else len(distinct_n)
@@ -152,7 +165,22 @@ def _solve_cost(alike: AlikeCases) -> Cost:
         q += p  # the posterior covariance adds p features
     rank = min(p, q)
     operations, numbers = 30 * p**3 + 4 * p * p * q, 14 * p * p + 6 * p * q + 4 * q * q
-    if predictor.optimised:
+    settings = len(chosen_points(point))
+    shifted = any(
+        variant["test_covariance"] or variant["test_covariance_file"]
+        for variant in (point, scored_point(point))
+    )
+    if shifted or point["diversity"]:
+        operations, numbers = 2 * operations, numbers + 8 * p * p
+    if point["ridge"] == BEST:
+        operations += settings * 300 * (2 * p * p * q if shifted else 1000 * p)
+    if predictor.optimised and (shifted or point["ridge"] or settings > 1):
+        rounds = 8 if point["objective"] == "worst" else 1
+        k = min(point["k"] or p, p) if predictor.takes_width else rank
+        evaluation = 60 * p * (k + rank) * (p if shifted else k)
+        operations += settings * rounds * (300 * evaluation + 20 * 30 * p**3)
+        numbers += settings * (12 * p * p + 30 * p * k) + 70 * p * k
+    elif predictor.optimised:
         rounds = 8 if point["objective"] == "worst" else 1
         if predictor.by_adam and point["solver"] == "adam":
             operations = 20_000 * (50 * p**3 + 20_000_000)
@@ -177,15 +205,27 @@ def _block_cost(alike: AlikeCases, designs: int, tasks: int) -> Cost:
     score = point["score"] or point["objective"]
     if score != "average":
         tasks = 1
-    rows, width = min(alike.largest_n, p), max(p, point["k"] or 0)
+    rows = alike.largest_n if point["random_features"] else min(alike.largest_n, p)
+    width = max(p, point["k"] or 0)
     fits = sizes * (12 * tasks + 30) * rows * p + 2 * tasks * p * q
     for_each_design = 3 * rows * width * p + rows * rows * p + 300 * rows * width + fits
     decompositions = 1 + sizes if score == "worst" else 1  # each n has a worst task to find
-    numbers = 14 * p * width + 4 * (p + q) * q + (sizes + 12) * p * tasks + 3e7
+    numbers = (
+        14 * p * width + 6 * rows * (rows + p) + 4 * (p + q) * q + (sizes + 12) * p * tasks + 3e7
+    )
     return Cost(decompositions * 30 * p**3 + designs * for_each_design, numbers, p)
 
 
 def _dimensions(point: Point) -> tuple[int, int]:
+    """Return the most rows and columns of B⋆ that choosing and scoring at this point meet."""
+    scored = scored_point(point)
+    p, q = map(max, _matrix_dimensions(point), _matrix_dimensions(scored))
+    if point["outside"] or scored["outside"]:
+        q += p
+    return max(p, point["random_features"] or 0), q
+
+
+def _matrix_dimensions(point: Point) -> tuple[int, int]:
     """Return p and q. For a matrix in a file, they are estimated from the file's size."""
     p = point["p"]
     if entries := _entries(point["covariance_file"]):

@@ -15,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
-from feature_transfer.study.plots.style import GREY, WIDTH, plain
+from feature_transfer.study.plots.style import DOTTED, GREY, WIDTH, plain
 
 
 class Canvas:
@@ -78,6 +78,20 @@ class Canvas:
         self.record(axes, series, x, y, error)
         style = {"linestyle": "none", "marker": "o", "elinewidth": 0.7, "zorder": 3, **style}
         axes.errorbar(np.asarray(x), np.asarray(y), np.asarray(error), **style)
+
+    def mark(self, axes: Axes, x: float, label: str) -> None:
+        """Draw a vertical line behind the curves, with its label at the foot."""
+        axes.axvline(x, color=GREY, linewidth=0.6, linestyle=DOTTED, zorder=0)
+        axes.annotate(
+            label,
+            (x, 0),
+            (2, 4),
+            color=GREY,
+            fontsize=8.5,
+            style="italic",
+            xycoords=axes.get_xaxis_transform(),
+            textcoords="offset points",
+        )
 
     def legend(self, handles: Iterable[Line2D], columns: int | None = None) -> None:
         """Put one legend above all panels, by default in equally long rows."""

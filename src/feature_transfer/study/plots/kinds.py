@@ -14,7 +14,7 @@ class Kind:
     needs_sweep: bool = True
 
 
-AXIS_KEYS = ("x", "xscale", "ymax", "yscale", "bars")
+AXIS_KEYS = ("x", "xscale", "ymax", "marks", "yscale", "bars")
 KINDS = {
     "sweep": Kind(keys=(*AXIS_KEYS, "title", "quantities", "transpose")),
     "alignment": Kind(keys=("title",), needs_sweep=False),
@@ -36,6 +36,7 @@ class PanelSettings:
     x: str | None = None
     xscale: str = "linear"
     ymax: float | None = None
+    marks: dict[str, float] = field(default_factory=dict)
     title: str = ""
 
 

@@ -1,9 +1,11 @@
 """The look that all figures share: one colour for each predictor, and mathematical labels."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from feature_transfer.solvers.predictors import PREDICTORS
+from feature_transfer.solvers.predictors import BEST, PREDICTORS
+from feature_transfer.study.grid import CHOSEN_FOR, ITS_OWN, SCORED_ON, setting_of
 
 #: A figure spans a journal's text width, in inches.
 WIDTH = 7.0
@@ -79,9 +81,12 @@ SYMBOLS = {
     "noise_variance": r"\sigma^2",
     "ridge": r"\lambda_0",
     "support": "h_1",
+    "test_covariance_rho": r"\varrho_{\Sigma'}",
+    "upstream_covariance_rho": r"\varrho_\mathrm{pre}",
     "n_pre": r"n_\mathrm{pre}",
     "sigma_pre": r"\sigma_\mathrm{pre}",
 }
+WORDS = {"outside": r"share of $\beta^\star$ outside $B^\star$"}
 
 
 def dashes(number: int) -> Dashes:
@@ -94,17 +99,33 @@ def dashes(number: int) -> Dashes:
 
 def setting_label(name: str) -> str:
     """Return the label of a setting, or of a ratio of two."""
+    if name.startswith(SCORED_ON):
+        return f"{setting_label(setting_of(name))} when scored"
+    if name.startswith(CHOSEN_FOR):
+        return f"chosen for {setting_label(setting_of(name))}"
     terms = name.split("/")
     if all(term in SYMBOLS for term in terms):
         return "$" + "/".join(SYMBOLS[term] for term in terms) + "$"
-    return name.replace("_", " ")
+    return WORDS.get(name, name.replace("_", " "))
 
 
 def value_label(name: str, value: float | str) -> str:
     """Return a label such as q = 50."""
+    if name.startswith(CHOSEN_FOR):
+        return f"{setting_label(name)} = {plain(str(value)[1:-1])}"  # without its brackets
+    if name == "ridge" and value != BEST:  # beside `best`, a table holds its numbers as text
+        value = float(value)
     if isinstance(value, str):
         return f"{setting_label(name)}: {plain(value)}"
     return f"{setting_label(name)} = {value:g}"
+
+
+def series_label(settings: Mapping[str, float | str]) -> str:
+    """Return the label of the curves that have these values of swept settings."""
+    labels = [value_label(name, value) for name, value in settings.items() if value != ITS_OWN]
+    if len(labels) < len(settings) and not any(label.startswith("chosen") for label in labels):
+        labels.append("chosen for each point")
+    return ", ".join(labels)
 
 
 def plain(text: str) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
 from feature_transfer.solvers.predictors import PREDICTORS
 from feature_transfer.study.plots.canvas import Canvas, legend_entry, log_axis, log_values
@@ -16,8 +17,8 @@ from feature_transfer.study.plots.style import (
     QUANTITIES,
     dashes,
     plain,
+    series_label,
     setting_label,
-    value_label,
 )
 from feature_transfer.study.tables.results import Results
 
@@ -68,24 +69,28 @@ class Sweeps:
         others = [name for name in panel.swept if table.groupby("x")[name].nunique().max() > 1]
         groups = list(table.groupby(others, sort=False)) if others else [((), table)]
         drawn = []
-        for i, (values, group) in enumerate(groups):
+        for values, group in groups:
             settings = dict(zip(others, values, strict=True))
-            for j, quantity in enumerate(quantities):
-                labels = [value_label(name, value) for name, value in settings.items()]
+            for quantity in quantities:
+                labels = [series_label(settings)] if settings else []
                 if len(quantities) > 1:
                     labels.append(QUANTITIES[quantity])
                 style = 0
                 if labels:
-                    style = self.styles.setdefault(", ".join(labels), i * len(quantities) + j)
+                    style = self.styles.setdefault(", ".join(labels), len(self.styles))
                 series = " ".join([quantity, *(f"{name}={settings[name]}" for name in settings)])
                 drawn += self._draw_predictors(axes, group, quantity, series, style)
 
         ylabel = ", ".join(QUANTITIES[quantity] for quantity in quantities)
         self.canvas.label(axes, setting_label(x), ylabel, plain(panel.title))
+        if table["x"].dtype.kind == "i":
+            axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
         if panel.xscale == "log" and table["x"].dtype.kind in "if" and table["x"].min() > 0:
             log_axis(axes, "x")
         if self.figure.yscale == "log":
             log_values(axes, np.minimum(drawn, panel.ymax or np.inf))
+        for label, place in panel.marks.items():
+            self.canvas.mark(axes, place, plain(label))
         if panel.ymax:
             axes.set_ylim(0 if self.figure.yscale == "linear" else None, panel.ymax)
 

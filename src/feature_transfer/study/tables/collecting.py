@@ -11,8 +11,11 @@ from feature_transfer.simulation.summary import summarise
 from feature_transfer.study.cache import CacheFile
 from feature_transfer.study.cases import Number, Scores, Seed
 from feature_transfer.study.expanding import case_at
-from feature_transfer.study.grid import Grid
+from feature_transfer.study.grid import SCORED_ON, Grid, scored_point
 from feature_transfer.study.running import Environment
+
+#: What the signal that random features miss is part of.
+WITH_MISSED_SIGNAL = ("total", "bias", "semiclassical_bias")
 
 
 class Collection:
@@ -66,9 +69,14 @@ class Collection:
             }
             settings.update(repeat=repeat, predictor=predictor, case=key)
             settings.update(p=scores.p, q=scores.q, h=scores.h, status=scores.status)
-            for number in self._numbers[key, point["n"]].values():
+            if SCORED_ON + "q" in point:
+                settings["q"] = point["q"]
+            for number in self._numbers[key, scored_point(point)["n"]].values():
                 if row in simulated or number.source != "simulation":
-                    for name, value in (settings | vars(number)).items():
+                    cells = settings | vars(number) | {"n": point["n"]}
+                    if number.quantity in WITH_MISSED_SIGNAL:
+                        cells["value"] = number.value + scores.missed_signal
+                    for name, value in cells.items():
                         columns[name].append(value)
         return columns
 

@@ -1,0 +1,56 @@
+"""Choosing a method's representation, for the problems that its learner believes in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from feature_transfer.model.problem import Problem
+from feature_transfer.solvers.dispatch import Solution, fixed_predictor, optimize
+from feature_transfer.solvers.predictors import PREDICTORS
+from feature_transfer.study.cases import Method
+from feature_transfer.study.estimating import Estimate
+from feature_transfer.study.problems import seed_of
+from feature_transfer.study.solutions import Choice
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """A method's predictor, and what its learner knew."""
+
+    method: Method
+    choice: Choice
+    solution: Solution | None  #: the solver's report, if anything was optimised
+    believed: list[Problem]
+    estimation_error: float | None  #: of B⋆, in the mean over the problems; None if it is known
+
+
+def choose(
+    method: Method, problems: Sequence[Problem], estimates: Sequence[Estimate], device: str
+) -> Chosen:
+    """Return the method's predictor. `estimates` has one for each problem, unless B⋆ is known."""
+    believed, error = list(problems), None
+    if estimates:
+        believed = [
+            problem.with_tasks(estimate.features, estimate.task_variances)
+            for problem, estimate in zip(problems, estimates, strict=True)
+        ]
+        error = float(np.mean([estimate.error for estimate in estimates]))
+    if PREDICTORS[method.predictor].function is None:
+        return Chosen(method, Choice(None, 0.0), None, believed, error)
+    if method.optimisation is None:
+        result = fixed_predictor(believed[0], method.predictor, method.penalty)
+        ridge = float(method.ridge) if result.ridge is None else result.ridge
+        return Chosen(method, Choice(result.representation, ridge), None, believed, error)
+    solution = optimize(
+        believed,
+        predictor=method.predictor,
+        width=method.k,
+        penalty=method.penalty,
+        device=device,
+        seed=seed_of(method.problems[0]),
+        ridge=method.ridge,
+        **vars(method.optimisation),
+    )
+    choice = Choice(solution.representation, solution.ridge)
+    return Chosen(method, choice, solution, believed, error)

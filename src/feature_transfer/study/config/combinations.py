@@ -1,0 +1,100 @@
+"""The combinations of settings that a study refuses, although each is valid by itself."""
+
+import math
+from collections.abc import Collection
+
+from feature_transfer.model.kinds import FEATURES
+from feature_transfer.solvers.predictors import BEST, PREDICTORS, refusal
+from feature_transfer.study.grid import CHOSEN_FOR, SCORED_ON, Point, chosen_points, scored_point
+
+#: The most points that one representation is chosen for.
+MAX_CHOSEN = 1000
+#: The settings that make B⋆.
+FEATURE_SETTINGS = {"features", "features_file", "feature_scale", "support", "outside"}
+FEATURE_SETTINGS |= {name for kind in FEATURES.values() for name in kind.arguments.values()}
+#: With others changed, the random features would be other functions, with other coefficients.
+KEEP_RANDOM_FEATURES = {"n", "ridge", "snr", "noise_variance", *FEATURE_SETTINGS}
+
+
+def check_point(point: Point, predictors: Collection[str], record: Collection[str]) -> None:
+    """Raise a ValueError that names what cannot be combined at this point."""
+    listed = {key: point[key] for key in point if key.startswith(CHOSEN_FOR) and point[key]}
+    count = math.prod(map(len, listed.values()))
+    if count > MAX_CHOSEN:
+        raise ValueError(f"chosen_for gives {count:,} combinations; the limit is {MAX_CHOSEN:,}")
+    chosen, scored = chosen_points(point), scored_point(point)
+    varied = {key.removeprefix(CHOSEN_FOR) for key in listed if len(listed[key]) > 1}
+    for name in predictors:
+        _check_predictor(name, point, chosen, varied)
+    score = point["score"] or point["objective"]
+    if "projection" in predictors:
+        if point["k"] is None or scored["ridge"]:
+            raise ValueError("the predictor projection needs k, and takes no ridge")
+        if score == "worst":
+            raise ValueError("the predictor projection has no worst-case score")
+        if _is_shifted(scored):
+            raise ValueError("the predictor projection is not supported with a test_covariance")
+    if "selection" in record and _is_shifted(scored):
+        raise ValueError("record: selection is not supported with a test_covariance")
+    if point["prior"] != "known" and point["n_pre"] <= point["p"] and not point["covariance_file"]:
+        raise ValueError(
+            f"n_pre: OLS needs more upstream rows than features, but n_pre is "
+            f"{point['n_pre']} and p is {point['p']}"
+        )
+    for variant in chosen:
+        _check_outside(variant, point["objective"])
+    _check_outside(scored, score)
+    if point["random_features"]:
+        _check_random_features(point, score)
+
+
+def _check_predictor(name: str, point: Point, chosen: list[Point], varied: set[str]) -> None:
+    predictor, estimated = PREDICTORS[name], point["prior"] != "known"
+    if predictor.floor and not estimated:  # it is chosen for the problem that it is scored on
+        return
+    if predictor.optimised or point["ridge"] == BEST:
+        on_bias, on_product, _ = point["weights"]
+        reason = refusal(
+            name,
+            point["solver"],
+            shifted=any(map(_is_shifted, chosen)),
+            with_ridge=point["ridge"] != 0,
+            shared=len(chosen) > 1,
+            split_worst=point["objective"] == "worst" and on_bias != on_product,
+        )
+        if reason:
+            raise ValueError(f"{reason}. To score it under other settings, use scored_on.")
+    # Each problem has an estimate of its own.
+    changing = varied - {"n"} if estimated else varied & FEATURE_SETTINGS
+    if predictor.copies and changing:
+        raise ValueError(
+            f"the predictor {name} needs one B⋆, but chosen_for has several {min(changing)}"
+        )
+
+
+def _is_shifted(point: Point) -> bool:
+    return bool(point["shift"] and (point["test_covariance"] or point["test_covariance_file"]))
+
+
+def _check_outside(point: Point, objective: str) -> None:
+    if not point["outside"]:
+        return
+    if objective == "worst":
+        raise ValueError("outside is not supported in the worst case")
+    from_files = point["features_file"] or point["covariance_file"]
+    columns = point["q"] if "q" in FEATURES[point["features"]].arguments else point["p"]
+    if not from_files and min(columns, point["support"] or columns) >= point["p"]:
+        raise ValueError("outside needs a B⋆ that does not span all p directions")
+
+
+def _check_random_features(point: Point, score: str) -> None:
+    changed = [key for key in point if key.startswith((SCORED_ON, CHOSEN_FOR))]
+    unsupported = [key for key in changed if key.partition(".")[2] not in KEEP_RANDOM_FEATURES]
+    if _is_shifted(point):
+        unsupported.append("a test_covariance")
+    if score != "average":
+        unsupported.append(f"the score {score}")
+    if point["prior"] != "known":
+        unsupported.append(f"the prior {point['prior']}")
+    if unsupported:
+        raise ValueError(f"random_features is not supported with {unsupported[0]}")
