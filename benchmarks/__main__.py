@@ -10,7 +10,7 @@ from pathlib import Path
 import torch
 
 SUITES = {
-    "speed": ["solvers", "simulation", "pretraining", "workflow"],
+    "speed": ["solvers", "extensions", "simulation", "pretraining", "workflow"],
     "scale": ["scale", "streaming"],
 }
 PARTS = [*(part for parts in SUITES.values() for part in parts), "accuracy"]

@@ -179,7 +179,7 @@ experiments:
     jitter: 0
     test_covariance: identity
     sweep:
-      n: [15, 30, 45, 60, 70, 115, 140, 180]
+      n: [15, 30, 45, 60, 70, 90, 115, 140, 180]
       chosen_for.shift: *knowing
   outside:
     <<: *beyond
@@ -202,12 +202,11 @@ experiments:
 
   shared_sizes:
     <<: *beyond
-    q: 60
-    snr: 10
+    covariance: wishart
     predictors: [eep]
     sweep:
-      n: &sizes [20, 40, 60, 80, 100]
-      chosen_for.n: [null, *sizes, [20]]
+      n: &sizes [20, 35, 50, 65, 80, 100]
+      chosen_for.n: [null, *sizes, [100]]
   environments:
     <<: *beyond
     predictors: [eep]

@@ -179,12 +179,11 @@ experiments:
 
   shared_sizes:
     <<: *beyond
-    q: 24
-    snr: 10
+    covariance: wishart
     predictors: [eep]
     sweep:
       n: &sizes [8, 16, 24, 32, 40]
-      chosen_for.n: [null, *sizes, [8]]
+      chosen_for.n: [null, *sizes, [40]]
   environments:
     <<: *beyond
     predictors: [eep]

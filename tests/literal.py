@@ -52,13 +52,15 @@ def risk(problem, representation, n, objective="average"):
 
 def simulated(problem, fit, n, task, designs, generator):
     """B, V_X and V_Xε by drawing data and calling `fit(X, labels)`, with a standard error of R."""
-    root = function_of(problem.covariance, np.sqrt)
+    root = test_root = function_of(problem.covariance, np.sqrt)
+    if problem.test_covariance is not None:
+        test_root = function_of(problem.test_covariance, np.sqrt)
     errors = []
     for _ in range(designs):
         X = generator.standard_normal((n, len(root))) @ root
         noise = problem.noise_variance**0.5 * generator.standard_normal(n)
         signal, added = fit(X, np.c_[X @ task, noise]).T
-        errors.append([root @ (signal - task), root @ added])
+        errors.append([test_root @ (signal - task), test_root @ added])
     signal, added = np.moveaxis(errors, 1, 0)
     conditional, noise = (signal**2).sum(1), (added**2).sum(1)
     bias = ((signal.sum(0) ** 2).sum() - conditional.sum()) / (designs * (designs - 1))

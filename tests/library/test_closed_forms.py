@@ -38,6 +38,34 @@ def test_a_generic_optimiser_nears_the_bound_but_cannot_beat_it(seed, objective)
     assert bound * (1 - 1e-7) <= found <= bound + 0.05 * (value(start) - bound) + 1e-9
 
 
+def least_worst_case(problem, n):
+    """The minimax risk for Σ = I, from the optimality conditions on a fine grid of biases."""
+    h, q = problem.features.shape
+    gains = np.linalg.svd(problem.features)[1] ** 2 * problem.task_covariance.trace() / q
+    biases = np.geomspace(1e-9, 1, 4000)[:, None] * gains[0]
+    caps = np.c_[np.sqrt(biases / gains).clip(max=1), np.ones((len(biases), h - len(gains)))]
+    low, high = np.zeros_like(biases), np.ones_like(biases)
+    for _ in range(50):
+        middle = (low + high) / 2
+        enough = np.minimum(caps, middle).sum(1, keepdims=True) >= h - n
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    x = np.minimum(caps, high)
+    risks = n * (biases[:, 0] + 1) / (h - n - (x**2).sum(1)) - 1
+    return risks[caps.sum(1) >= h - n].min()
+
+
+@pytest.mark.parametrize("seed", range(160, 180))
+def test_the_minimax_optimum_is_found_beside_the_least_feasible_bias(seed):
+    problem = paper(q=10, seed=seed, covariance=np.eye(30))
+    solution = ft.optimize(problem, 5, objective="worst")
+    assert solution.lower_bound <= least_worst_case(problem, 5) * (1 + 1e-9)
+    assert literal.risk(problem, solution.representation, 5, "worst") == pytest.approx(
+        solution.lower_bound, rel=1e-6
+    )
+    if seed == 172:
+        assert solution.lower_bound == pytest.approx(33.8985, abs=1e-4)
+
+
 def test_the_optimal_kernel_is_the_prior_plus_a_multiple_of_the_precision():
     problem = paper()
     kernel = np.linalg.inv(literal.penalty(ft.optimize(problem, 15).representation))
@@ -129,6 +157,8 @@ def test_pcr_is_least_squares_on_the_best_number_of_components():
     risks = [(signal[k:].sum() * 50 + k) / (50 - k) for k in range(48)]
     k = solution.representation.features.shape[1]
     assert (k, solution.value) == (np.argmin(risks), pytest.approx(min(risks)))
+    assert ft.optimize(problem, 50, "bayes").value == pytest.approx(solution.lower_bound)
+    assert solution.lower_bound < solution.value < ft.optimize(problem, 50).lower_bound
 
     def fit(X, y):
         return np.eye(60, k) @ np.linalg.lstsq(X[:, :k], y)[0]
@@ -157,4 +187,5 @@ def test_the_bayes_ridge_is_the_posterior_mean_and_lies_below_eep(seed):
     mean = prior @ X.T @ np.linalg.solve(X @ prior @ X.T + problem.noise_variance * np.eye(n), y)
     fitted = ft.fit_coefficients(solution.representation, X, y, solution.ridge)
     np.testing.assert_allclose(fitted, mean, atol=1e-10)
-    assert solution.lower_bound == solution.value < ft.optimize(problem, n).value
+    assert solution.lower_bound == pytest.approx(solution.value, rel=1e-9)
+    assert solution.value < ft.optimize(problem, n).lower_bound

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from problems import paper
+from problems import paper, shifted
 
 import feature_transfer as ft
 from feature_transfer.solvers import adam
@@ -32,6 +32,31 @@ def test_numerics_take_their_device_from_their_inputs(options, objective, monkey
             float(worst_task(problem, r, 6, 0, "cpu").sum()),
         ]
 
+    wanted = results()
+    with torch.device("meta"):
+        assert results() == wanted
+
+
+@pytest.mark.parametrize("objective", ["average", "worst"])
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"width": 2}, {"ridge": 1.0}, {"ridge": "best", "predictor": "ofp"}, {"n": [3, 5]}],
+)
+def test_the_extensions_do_so_too(options, objective):
+    plain = paper(q=3, covariance=ft.wishart_covariance(9, 7, jitter=0))
+
+    def results():
+        problem = shifted(plain, 0)
+        found = ft.optimize(problem, **{"n": 4, "objective": objective} | options)
+        r = found.representation
+        return [
+            found.value,
+            found.lower_bound,
+            *ft.simulate(problem, r, [4, 30], designs=4, ridge=found.ridge).total,
+            ft.simulate(mapped, ft.Representation(mapped.features), [4, 30], designs=4).total[1],
+        ]
+
+    mapped = ft.random_features(plain, 12)
     wanted = results()
     with torch.device("meta"):
         assert results() == wanted

@@ -1,3 +1,5 @@
+import itertools
+
 import literal
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from problems import paper, random_case
 from scipy.optimize import minimize
 
 import feature_transfer as ft
-from feature_transfer.solvers import adam
+from feature_transfer.solvers import adam, limited_width
 from feature_transfer.solvers.low_rank import LowRankObjective
 from feature_transfer.solvers.objective import Objective
 from feature_transfer.solvers.optimisation import Optimisation
@@ -42,6 +44,34 @@ def test_limited_width_is_feasible_and_falls_with_k(name):
         assert solution.lower_bound * (1 - 1e-9) <= solution.value <= previous * (1 + 1e-6)
         previous = solution.value
     assert previous == pytest.approx(solution.lower_bound, rel=1e-6)
+
+
+@pytest.mark.parametrize(("seed", "weights"), [(0, (1, 1, 1)), (1, (1, 1, 1)), (11, (1, 0, 0))])
+def test_a_wider_representation_is_no_worse_at_an_extreme_snr(seed, weights):
+    generator = np.random.default_rng(seed)
+    rotation = np.linalg.qr(generator.normal(size=(30, 30))).Q
+    covariance = (rotation * np.geomspace(1, 1e-6, 30)) @ rotation.T
+    problem = ft.Problem(covariance, generator.normal(size=(30, 5)) * np.geomspace(4e4, 4e2, 5))
+    values = [ft.optimize(problem, 15, weights=weights, width=k).value for k in (1, 2, 3)]
+    assert values[0] > 2 * values[1] > 4 * values[2]
+
+
+def test_a_search_that_rounding_misleads_or_ends_does_not_decide(monkeypatch):
+    problem, search = paper(), limited_width._search
+    wanted = ft.optimize(problem, 20, width=2).value
+
+    def misled(optimisation, kappa, factor):
+        if next(calls) == 1:
+            return limited_width.Iterate(kappa, factor, 0.0, 1.0, converged=True)
+        return search(optimisation, kappa, factor)
+
+    def ended(*arguments):
+        raise ArithmeticError
+
+    for replacement in (misled, ended):
+        calls = itertools.count()
+        monkeypatch.setattr(limited_width, "_search", replacement)
+        assert ft.optimize(problem, 20, width=2).value == pytest.approx(wanted, rel=1e-4)
 
 
 @pytest.mark.parametrize("objective", ["average", "worst"])

@@ -47,3 +47,20 @@ def test_the_noise_aware_prior_is_safe_and_honest_where_the_plug_in_is_not(rows)
         assert aware_forecast == pytest.approx(aware, rel=0.1)
     else:
         assert plug_in > 2 * rp
+
+
+def test_upstream_rows_with_a_covariance_of_their_own_set_the_error():
+    problem, own = ft.Problem(ft.ar_covariance(4), np.ones((4, 4000))), ft.ar_covariance(4, -0.5)
+    believed = ft.estimate_problem(problem, 25, 2.0, "ols", upstream_covariance=own)
+    error = believed.features - 1
+    np.testing.assert_allclose(error @ error.T / 4000, 4 * np.linalg.inv(own) / 20, atol=0.03)
+    np.testing.assert_array_equal(believed.covariance, problem.covariance)
+    with pytest.raises(ft.InputError, match="upstream_covariance must be 4×4"):
+        ft.estimate_problem(problem, 25, upstream_covariance=np.eye(3))
+
+
+def test_where_upstream_rows_never_vary_the_noise_aware_prior_keeps_its_doubt():
+    problem = ft.Problem(np.eye(6), ft.ar_features(6, 400, rho=0))
+    believed = ft.estimate_problem(problem, 200, upstream_covariance=[1, 1, 1, 1, 0, 0])
+    factor = believed.task_factor().numpy()
+    np.testing.assert_allclose(factor @ factor.T, np.eye(6), atol=0.2)

@@ -11,6 +11,7 @@ from feature_transfer.files import write_archive
 from feature_transfer.model.draws import repeat_seed
 from feature_transfer.solvers import adam
 from feature_transfer.solvers.predictors import PREDICTORS
+from feature_transfer.study.cache import CacheFile
 from feature_transfer.study.cases import Scores
 from feature_transfer.study.config.experiment import Experiment, Point
 from feature_transfer.study.encoding import from_json, to_json
@@ -65,8 +66,8 @@ def test_a_setting(tmp_path, package):
     )
     replace_in(
         package / "study/problems.py",
-        "settings.noise_variance)",
-        "settings.noise_variance * settings.noise_scale)",
+        "settings.noise_variance, test)",
+        "settings.noise_variance * settings.noise_scale, test)",
     )
     study.run()
     noise = study.table().query("quantity == 'noise_variance'").set_index("noise_scale")["value"]
@@ -109,11 +110,14 @@ def scores_of(folder, **settings):
     with write_archive(folder / "problems.npz") as archive:
         for key, matrix in distinct_matrices(matrices_of(grid.points)):
             archive.add(key, matrix)
-    (curve,) = curves_of({grid.predictors[0]: grid.points})
-    problem, found = Problems(str(folder / "problems.npz"))[curve.case.problem], None
-    for pretraining in pretrainings_of(grid.points):
-        ((_, found),) = estimate(pretraining, problem)
-    return from_json(Scores, to_json(solve(curve, problem, found, [], "cpu").scores))
+    problems = Problems(str(folder / "problems.npz"))
+    with write_archive(folder / "estimates.npz") as archive:
+        for pretraining in pretrainings_of(grid.points):
+            for key, found in estimate(pretraining, problems):
+                found.add_to(archive, key)
+    curves = curves_of({grid.predictors[0]: grid.points})
+    (solved,) = solve(curves, problems, CacheFile(str(folder / "estimates.npz")), [], "cpu")
+    return from_json(Scores, to_json(solved.scores))
 
 
 #: For each setting, another value than its default, and the settings under which it matters.
@@ -129,6 +133,21 @@ CHANGES = {
     "covariance_rho": (0.9, {"covariance": "ar"}),
     "decay": (2, {"covariance": "power_law"}),
     "covariance_file": ("matrix.npy", {}),
+    "test_covariance": ("wishart", {}),
+    "test_covariance_rho": (-0.5, {"test_covariance": "ar"}),
+    "test_decay": (2, {"test_covariance": "power_law"}),
+    "test_covariance_file": ("matrix.npy", {}),
+    "shift": (0.5, {"test_covariance": "identity"}),
+    "diversity": (0.5, {}),
+    "environment": (1, {"diversity": 0.5}),
+    "environment_rank": (2, {"diversity": 0.5}),
+    "outside": (0.5, {}),
+    "random_features": (12, {}),
+    "activation": ("tanh", {"random_features": 12}),
+    "upstream_covariance": ("identity", {"prior": "ols"}),
+    "upstream_covariance_rho": (0.9, {"prior": "ols", "upstream_covariance": "ar"}),
+    "upstream_decay": (3, {"prior": "ols", "upstream_covariance": "power_law"}),
+    "upstream_covariance_file": ("matrix.npy", {"prior": "ols"}),
     "features": ("identity", {}),
     "rho": (0, {}),
     "feature_scale": (2, {"snr": None}),

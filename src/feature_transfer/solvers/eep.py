@@ -6,6 +6,11 @@ import numpy as np
 
 from feature_transfer.solvers import full_width, general_eep, limited_width
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
+from feature_transfer.theory.asymptotics import DecomposedKernel
+
+#: Where the full-width kernel has a larger eigenvalue than this, rounding can stall or mislead the
+#: fast search, so the general one is run too.
+STIFF = 1e6
 
 
 def solve(optimisation: Optimisation) -> SolverResult:
@@ -19,9 +24,30 @@ def solve(optimisation: Optimisation) -> SolverResult:
     elif width is None or width >= optimisation.space.rank - 1:
         result = full_width.solve(optimisation)
     else:
-        result = limited_width.solve(optimisation, width)
+        result = _limited(optimisation, width)
     if width is None:
         return result
     p, columns = result.representation.features.shape
     padded = np.pad(result.representation.features, ((0, 0), (0, min(width, p) - columns)))
     return replace(result, representation=replace(result.representation, features=padded))
+
+
+def _limited(optimisation: Optimisation, width: int) -> SolverResult:
+    """Return the best local optimum. They are ranked by Theorem 3.3, not by their own searches."""
+    results = limited_width.local_optima(optimisation, width)
+    optimum = optimisation.optimum
+    can_reach_zero = optimum.value == 0 and width >= len(optimisation.signal.values)
+    if not results or (optimum.t[0] > STIFF and not can_reach_zero):
+        results.append(general_eep.search(optimisation, width))
+    if len(results) == 1:
+        return results[0]
+
+    def value(result: SolverResult) -> float:
+        kernel = DecomposedKernel(optimisation.space, result.representation)
+        return float(
+            optimisation.objective.of_parts(
+                kernel.parts(optimum.t.new_tensor([optimisation.n]), 0.0)
+            )
+        )
+
+    return min(results, key=value)

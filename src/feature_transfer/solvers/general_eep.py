@@ -30,6 +30,11 @@ def solve(optimisation: Optimisation) -> SolverResult:
     direct = _direct(optimisation)
     if direct and direct.representation.features.shape[1] <= width:
         return direct
+    return search(optimisation, width)
+
+
+def search(optimisation: Optimisation, width: int) -> SolverResult:
+    """Return a local optimum with this many columns."""
     return kernel_search.search(optimisation, list(_starts(optimisation, width)))
 
 
@@ -116,8 +121,7 @@ def _starts(optimisation: Optimisation, k: int) -> Iterator[KernelAndRidge]:
     if pooled.with_ridge:
         full, ridge = _unshifted_factor(pooled), max(pooled.optimum.ridge, LIFT * pooled.n)
     elif space.shift:
-        is_usable = pooled.objective.is_risk
-        as_risk = pooled.objective if is_usable else Objective(1, 1, pooled.objective.on_factor)
+        as_risk = Objective(1, 1, pooled.objective.on_factor / (pooled.objective.on_bias or 1))
         full = lyapunov.solve(replace(pooled, objective=as_risk)).factor
     else:
         full = _unshifted_factor(pooled)

@@ -79,14 +79,18 @@ class Iterate:
 
 
 @torch.inference_mode()
-def solve(optimisation: Optimisation, k: int) -> SolverResult:
-    """Return the best of the local optima of width k that the starts lead to."""
-    space = optimisation.space
-    optima = [_search(optimisation, kappa, factor) for kappa, factor in _starts(optimisation, k)]
-    best = min(optima, key=lambda iterate: iterate.value)
-    excess, vectors = gram_eigh(best.factor / (best.kappa * space.eta).sqrt()[:, None])
-    representation = from_excess(space.basis @ vectors, excess, optimisation.penalty)
-    return SolverResult.of_search(representation, best.converged)
+def local_optima(optimisation: Optimisation, k: int) -> list[SolverResult]:
+    """Return the local optimum of width k that each start leads to, unless rounding ends it."""
+    space, results = optimisation.space, []
+    for kappa, factor in _starts(optimisation, k):
+        try:
+            found = _search(optimisation, kappa, factor)
+        except (ArithmeticError, torch.linalg.LinAlgError):
+            continue
+        excess, vectors = gram_eigh(found.factor / (found.kappa * space.eta).sqrt()[:, None])
+        representation = from_excess(space.basis @ vectors, excess, optimisation.penalty)
+        results.append(SolverResult.of_search(representation, found.converged))
+    return results
 
 
 def _starts(optimisation: Optimisation, k: int) -> Iterator[tuple[float, Tensor]]:
@@ -129,6 +133,7 @@ class Round:
     def __init__(self, optimisation: Optimisation, start: Iterate, stage: Stage) -> None:
         self.eta, self.start, self.stage = optimisation.space.eta, start, stage
         gap = max(start.value - optimisation.optimum.value, 0)
+        self.least_value = optimisation.optimum.value * (1 - 1e-6)
         self.barrier = stage.barrier * gap / len(self.eta)
         self.tolerance = stage.tolerance * (gap + 0.02 * start.value)
         self.objective = LowRankObjective(optimisation)
@@ -160,4 +165,6 @@ class Round:
         kappa = start.kappa * math.exp(self.scaling.on_kappa * float(variables[0]))
         factor = start.factor + self.scaling.change_in_factor(variables[1:].view_as(start.factor))
         evaluation = self.objective(kappa * self.eta, factor, self.stage.power, self.barrier)
+        if evaluation.value < self.least_value:
+            raise ArithmeticError("only rounding error can lie below the lower bound")
         return kappa, factor, evaluation

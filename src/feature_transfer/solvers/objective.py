@@ -5,6 +5,8 @@ from typing import TypeVar
 
 from torch import Tensor
 
+from feature_transfer.theory.asymptotics import Parts
+
 #: The Schatten norms through which iterative solvers approach the worst case's top eigenvalue.
 SCHATTEN_POWERS = (2, 8, 32, 128, 512, 2048, 8192)
 
@@ -29,6 +31,11 @@ class Objective:
         """Return the objective at the bias 𝔅 and the variance factor 𝒱."""
         product = ((bias + factor) / 2) ** 2 if self.relaxed else bias * factor
         return self.on_bias * bias + self.on_product * product + self.on_factor * factor
+
+    def of_parts(self, parts: Parts) -> Tensor:
+        """Return the objective of a risk's parts, which need not be those of Eq. 15."""
+        weighted = self.on_bias * parts.bias + self.on_product * parts.data_variance
+        return weighted + self.on_factor * parts.factor
 
     def slopes(self, bias: Number, factor: Number) -> tuple[Number, Number]:
         """Return the derivatives in 𝔅 and in 𝒱."""

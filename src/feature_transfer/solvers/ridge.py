@@ -36,12 +36,10 @@ def tune(
         total = torch.zeros_like(log_ridges)
         for setting, kernel in zip(settings, kernels, strict=True):
             parts = kernel.parts(torch.full_like(log_ridges, setting.n), log_ridges.exp())
-            weights = setting.objective
-            total += weights.on_bias * parts.bias + weights.on_product * parts.data_variance
-            total += weights.on_factor * parts.factor
+            total += setting.objective.of_parts(parts)
         return total / len(settings)
 
-    scales = torch.cat([s.n * kernel.t for s, kernel in zip(settings, kernels, strict=True)]).log()
+    scales = (optimisation.n * torch.cat([kernel.t for kernel in kernels])).log()
     if not len(scales):  # the kernel is zero, and no λ₀ changes that
         scales = scales.new_zeros(1)
     best = scan(values, scales.min() - LOG_MARGIN, scales.max() + LOG_MARGIN, grids)

@@ -86,7 +86,7 @@ CLAIMS = [
           _plug_in_at_the_papers_scale, "≤", 0.95, 1),
     Claim(OURS, "With B⋆ scaled down to columns of unit norm, and n_pre near p, it can be worse than RP (largest ratio)",
           partial(_over_rp, "ols"), "≥", 1.1, 1.01),
-    Claim(OURS, "EEP with the noise-aware prior is no worse than RP (largest ratio)",
+    Claim(OURS, "EEP with the noise-aware prior is no worse than RP, if upstream rows have Σ (largest ratio)",
           partial(_over_rp, "noise_aware"), "≤", 1.01, 1.1),
     Claim(OURS, "The noise-aware EEP forecasts its own risk from n_pre = 2p up (largest relative error)",
           _forecast_error, "≤", 0.1, 0.2),

@@ -81,7 +81,7 @@ SYMBOLS = {
     "noise_variance": r"\sigma^2",
     "ridge": r"\lambda_0",
     "support": "h_1",
-    "test_covariance_rho": r"\varrho_{\Sigma'}",
+    "test_covariance_rho": r"\varrho_\mathrm{test}",
     "upstream_covariance_rho": r"\varrho_\mathrm{pre}",
     "n_pre": r"n_\mathrm{pre}",
     "sigma_pre": r"\sigma_\mathrm{pre}",
