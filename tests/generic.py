@@ -6,6 +6,7 @@ package. The benchmarks time it too.
 
 import numpy as np
 import torch
+from scipy.linalg import block_diag
 from scipy.optimize import brentq, minimize
 
 
@@ -41,7 +42,7 @@ def parts(problem, kernel, n, ridge=0.0, objective="average"):
 
 def search(
     problems, sizes, width=None, ridge=False, objective="average", weights=(1, 1, 1), seed=0,
-    steps=2000, callback=None,
+    steps=2000, callback=None, tolerance=1e-13,
 ):  # fmt: skip
     """The least mean objective found over K = e^u·I + EEᵀ and λ₀ = e^v, from a random start."""
     p = len(problems[0].features)
@@ -64,7 +65,42 @@ def search(
         return value.item(), torch.autograd.grad(value, leaf)[0].numpy()
 
     start = np.r_[-1, 0, np.random.default_rng(seed).normal(size=p * k) / k**0.5]
-    options = {"maxiter": steps, "maxfun": 2 * steps, "ftol": 1e-13, "gtol": 1e-10}
+    options = {"maxiter": steps, "maxfun": 2 * steps, "ftol": tolerance, "gtol": 1e-10}
     return minimize(
         function, start, jac=True, method="L-BFGS-B", options=options, callback=callback
     ).fun
+
+
+def minimax_with_ridge(problem, n):
+    """The least worst-case risk over every symmetric L = I − S, by an interior-point method.
+
+    L-BFGS stalls on this objective, which is not smooth. With r ≥ ‖G − LG‖, 0 ≺ L ≺ I and
+    tr L < n, the risk plus σ² is n(r² + σ²)/(n − tr L²). Dinkelbach's method makes that convex.
+    """
+    (p, q), noise = problem.features.shape, problem.noise_variance
+    radius = (problem.task_covariance.trace() / q) ** 0.5
+    tasks, unit = radius * np.linalg.cholesky(problem.covariance).T @ problem.features, np.eye(p)
+    upper = np.triu_indices(p)
+    multiplicity = np.where(upper[0] == upper[1], 1, 2)
+
+    def limits(point):
+        learnt = np.zeros((p, p))
+        learnt[upper] = learnt.T[upper] = point[1:]
+        left = tasks - learnt @ tasks
+        bias = np.block([[point[0] * unit, left], [left.T, point[0] * np.eye(q)]])
+        return block_diag(bias, learnt, unit - learnt, n - learnt.trace())
+
+    def ratio(point):
+        return n * (point[0] ** 2 + noise) / (n - multiplicity @ point[1:] ** 2)
+
+    point = np.r_[2 * np.linalg.norm(tasks, 2), 0.1 * unit[upper]]
+    slopes = np.array([limits(axis) - limits(0 * axis) for axis in np.eye(len(point))])
+    for weight in np.geomspace(1, 1e-9, 28):
+        curvature = 2 * np.r_[n, ratio(point) * multiplicity] / weight
+        for _ in range(20):
+            scaled = np.linalg.solve(limits(point), slopes)
+            gradient = curvature * point - np.einsum("ijj", scaled)
+            hessian = np.diag(curvature) + np.einsum("ijk,lkj", scaled, scaled)
+            step = np.linalg.solve(hessian, gradient)
+            point = point - step / (1 + abs(gradient @ step) ** 0.5)
+    return ratio(point) - noise

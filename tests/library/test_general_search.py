@@ -63,6 +63,14 @@ def test_ofp_is_no_worse_than_a_generic_search(seed, objective):
     assert solution.value <= found.fun * 1.001
 
 
+@pytest.mark.parametrize("predictor", ["eep", "ofp"])
+@pytest.mark.parametrize("p", [1, 5])
+def test_a_risk_that_can_reach_zero_ends_the_search(p, predictor):
+    problem = ft.Problem(ft.ar_covariance(p), ft.ar_features(p, 6), None, 0, np.arange(1, p + 1))
+    solution = ft.optimize(problem, p, predictor, ridge=2.0)
+    assert solution.converged and 0 <= solution.value < 1e-6
+
+
 def test_the_risk_is_the_mean_over_every_problem_at_every_size():
     first, sizes = paper(p=16, q=4), [5, 10, 30]
     second = ft.Problem(ft.environment_covariance(first.covariance, 0.8), first.features)

@@ -1,10 +1,9 @@
 import generic
-import literal
 import numpy as np
 import pytest
 import torch
 from problems import paper, random_case, reference, shifted
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import minimize_scalar
 
 import feature_transfer as ft
 
@@ -29,33 +28,11 @@ def test_the_full_width_optimum_matches_a_generic_search(seed, weights):
     assert solution.value == pytest.approx(solution.lower_bound, rel=1e-9)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_worst_case_optimum_matches_an_interior_point_search(seed):
-    """The search is over a bound s on the bias, and every symmetric 0 ≺ L ≺ I with tr L < n."""
     problem, n = random_case(3 * seed + 1, largest=5)
-    (p, q), noise = problem.features.shape, problem.noise_variance
-    radius = (problem.task_covariance.trace() / q) ** 0.5
-    tasks = radius * literal.function_of(problem.covariance, np.sqrt) @ problem.features
-
-    def with_barrier(point, weight):
-        bias, entries = point[0], point[1:].reshape(p, p)
-        learnt, unit = (entries + entries.T) / 2, np.eye(p)
-        left = tasks - learnt @ tasks
-        limits = [bias * unit - left @ left.T, learnt, unit - learnt, (n - learnt.trace()) * unit]
-        slacks = np.linalg.eigvalsh(limits)
-        if slacks.min() <= 0:
-            return 1e9
-        return (
-            n * (bias + noise) / (n - np.square(learnt).sum())
-            - noise
-            - weight * np.log(slacks).sum()
-        )
-
-    point = np.r_[2 * np.linalg.norm(tasks, 2) ** 2, 0.1 * np.eye(p).ravel()]
-    for weight in np.geomspace(0.1, 1e-8, 8):
-        point = minimize(with_barrier, point, (weight,), "BFGS", "3-point").x
     solution = ft.optimize(problem, n, objective="worst", ridge="best")
-    assert solution.value == pytest.approx(with_barrier(point, 0), rel=1e-5)
+    assert solution.value == pytest.approx(generic.minimax_with_ridge(problem, n), rel=1e-5)
     assert solution.value == pytest.approx(solution.lower_bound, rel=1e-9)
 
 

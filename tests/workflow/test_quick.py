@@ -11,7 +11,7 @@ from PIL import Image
 from running import ROOT, SNAKEMAKE, call
 
 from feature_transfer.settings import validated
-from feature_transfer.study.claims.claim import check
+from feature_transfer.study.claims.claim import UNEXPLAINED, check
 from feature_transfer.study.claims.table import CLAIMS
 from feature_transfer.study.config.reading import read_config
 from feature_transfer.study.config.study import Study
@@ -36,7 +36,7 @@ def tables(folder):
 
 def test_every_figure_of_the_paper_is_made_in_folders_of_its_own(folder):
     names = yaml.safe_load((ROOT / "config/config.yaml").read_text("utf-8"))["figures"]
-    assert len(names) == 14
+    assert len(names) == 19
     for name in names:
         base = folder / "figures/quick" / name
         assert base.with_suffix(".pdf").read_bytes().startswith(b"%PDF")
@@ -73,9 +73,22 @@ def test_solvers_converge_and_respect_the_bound(tables):
 
 def test_the_claims_table(folder):
     claims = pd.read_csv(folder / "results/quick/claims.csv")
-    assert list(claims) == ["source", "claim", "measured", "threshold", "verdict"]
+    assert list(claims) == [
+        "source",
+        "claim",
+        "measured",
+        "threshold",
+        "verdict",
+        "reason",
+        "made_by",
+    ]
     expected = pd.read_csv(Path(__file__).with_name("quick_claims.csv"))
     pd.testing.assert_frame_equal(claims[["source", "claim", "verdict"]], expected)
+    assert list(claims["reason"].isna()) == list(claims["verdict"] == "holds")
+    assert UNEXPLAINED not in set(claims["reason"])
+    assert claims["made_by"].is_monotonic_increasing and claims["made_by"].nunique() == 2
+    page = (folder / "results/quick/claims.html").read_text("utf-8")
+    assert "Claims of this project: holds" in page and "A misprint in the lecture notes" in page
 
 
 def drawn(tables, name, where):
@@ -111,8 +124,10 @@ def test_each_kind_of_figure_draws_only_what_where_keeps(tables, name, where):
 @pytest.mark.parametrize(
     ("claim", "name", "rows"),
     [
-        ("At full width EEP is no worse than OFP", "rank", {"predictor": "eep"}),
+        ("At full width EEP has a lower risk than OFP", "rank", {"predictor": "eep"}),
         ("Simulation matches theory for the risk", "oracle", {"source": "simulation"}),
+        ("The oracle's peak at n = q diverges", "peak", {"p": 50}),
+        ("Under a shift, simulation", "shift", {"source": "simulation"}),
         ("EEP with the noise-aware prior is no worse", "upstream", {"prior": "noise_aware"}),
     ],
 )
@@ -141,7 +156,7 @@ def test_the_report_opens_in_a_browser_with_no_network(folder):
         nodes = page.evaluate("rulegraph_spec.data.find(data => data.name == 'node-data').values")
         assert len({node["rule"] for node in nodes}) == 9 and len(nodes) < 20
         results = page.evaluate("Object.values(results)")
-        assert len(results) == 16 and all(len(it["caption"]) > 40 for it in results)
+        assert len(results) == 21 and all(len(it["caption"]) > 40 for it in results)
         page.get_by_role("link", name="Figures").click()
         assert page.get_by_text("double_descent").first.is_visible()
         assert not errors

@@ -133,8 +133,7 @@ class Problem:
         tasks = eta.sqrt()[:, None] * (basis.T @ factor)
         shift = None
         if self._test_covariance is not None:
-            test = self._test_covariance.eigenpairs(device)
-            shift = Shift.between(Eigenpairs(eta, basis), test, factor)
+            shift = Shift.between(Eigenpairs(eta, basis), self._test_covariance, factor)
         return Whitened(eta, basis, tasks, objective == "worst", self._noise_variance, shift)
 
     def __repr__(self) -> str:

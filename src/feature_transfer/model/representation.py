@@ -59,12 +59,15 @@ class Representation:
         return 1 / (self.lam + self.lam_beta)
 
     def kernel_factor(self, p: int, device: torch.device) -> Tensor:
-        """Return E (p×rank B̂) with K = floor·I + EEᵀ."""
+        """Return E (p×k at most) with K = floor·I + EEᵀ."""
         if len(self.features) != p:
             raise InputError(
                 f"the representation's features have {len(self.features)} rows, but p is {p}"
             )
-        squares, vectors = gram_eigh(torch.tensor(self.features, device=device))
+        features = torch.tensor(self.features, device=device)
+        if self.lam == math.inf and self.lam_beta == 0:
+            return features / self.lam_alpha**0.5
+        squares, vectors = gram_eigh(features)
         if self.lam == math.inf:
             return vectors * (squares / (self.lam_alpha + self.lam_beta * squares)).sqrt()
         excess = kernel_excess(squares, self.lam, self.lam_alpha, self.lam_beta, self.penalty)

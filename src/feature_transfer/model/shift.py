@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from feature_transfer.model.covariance import Covariance
 from feature_transfer.model.linalg import Eigenpairs
 
 #: An eigenvector of Σ′ that leaves Σ's range by a smaller angle than this lies in it, to rounding.
@@ -25,19 +26,20 @@ class Shift:
     unseen_tasks: Tensor  #: NᵀF, r×q
 
     @classmethod
-    def between(cls, train: Eigenpairs, test: Eigenpairs, task_factor: Tensor) -> "Shift":
+    def between(cls, train: Eigenpairs, test: Covariance, task_factor: Tensor) -> "Shift":
         """Return the shift between two covariances, for tasks with the factor F."""
-        roots = test.values.sqrt()[:, None]
-        overlap = test.vectors.T @ train.vectors
-        inside = roots * overlap / train.values.sqrt()
-        p, h = train.vectors.shape
-        outside, unseen = inside[:, :0], train.vectors[:, :0]
-        if h < p:
-            leak = test.vectors.T - overlap @ train.vectors.T
-            left, angles, right = torch.linalg.svd(leak, full_matrices=False)
-            kept = angles > LEAST_ANGLE
-            outside, unseen = roots * left[:, kept] * angles[kept], right[kept].T
-        return cls(inside, outside, unseen, unseen.T @ task_factor)
+        eta, basis = train
+        nowhere = basis[:, :0]
+        if len(eta) == len(basis):  # test rows cannot leave Σ's range, so any R′ will do
+            lower, failed = torch.linalg.cholesky_ex(test.matrix.to(eta.device))
+            if not failed:
+                return cls(lower.T @ basis / eta.sqrt(), nowhere, nowhere, task_factor[:0])
+        values, vectors = test.eigenpairs(eta.device)
+        roots, overlap = values.sqrt()[:, None], vectors.T @ basis
+        left, angles, right = torch.linalg.svd(vectors.T - overlap @ basis.T, full_matrices=False)
+        kept = angles > LEAST_ANGLE
+        outside, unseen = roots * left[:, kept] * angles[kept], right[kept].T
+        return cls(roots * overlap / eta.sqrt(), outside, unseen, unseen.T @ task_factor)
 
     @property
     def leaves_range(self) -> bool:

@@ -16,6 +16,8 @@ from feature_transfer.solvers.optimisation import Optimisation, SolverResult
 LOG_AMPLITUDES = (10.0, 7.0, 5.0, 3.5, 2.0, 0.5, -1.5)
 #: A shape's best point on the grid is polished unless it is worse than the best by this factor.
 BEHIND = 1.2
+#: Beyond this, log(λ₀/tr A) stands for a limit. A start stays above the second value.
+MAX_LOG_RIDGE, LEAST_LOG_START = 60.0, -7.0
 
 
 def solve(optimisation: Optimisation) -> SolverResult:
@@ -56,7 +58,11 @@ class Search:
         factor = self.family.vectors * self.family.lengths(point) * floor.sqrt()
         if not self.optimisation.with_ridge:
             return KernelAndRidge(floor, factor, point.new_zeros(()))
-        return KernelAndRidge(floor, factor, point[2].exp() * self._size(floor, factor))
+        return KernelAndRidge(
+            floor,
+            factor,
+            point[2].clamp(-MAX_LOG_RIDGE, MAX_LOG_RIDGE).exp() * self._size(floor, factor),
+        )
 
     def start(self, log_amplitude: float, angle: float) -> Candidate:
         """Return a point of the grid, with roughly its best λ₀."""
@@ -64,7 +70,7 @@ class Search:
         if self.optimisation.with_ridge:
             tuned = ridge.tune(self.optimisation, self.family.representation(point), ridge.ROUGH)
             # A λ₀ near 0 or ∞ lies on a plateau, which a later change of λ could not leave.
-            point[2] = max(math.log(tuned.ridge / float(self.kernel(point).ridge)), -7.0)
+            point[2] = max(math.log(tuned.ridge / float(self.kernel(point).ridge)), LEAST_LOG_START)
         return Candidate(point, self.objective.exact(self.kernel(point)))
 
     def polished(self, start: Candidate) -> Candidate:
@@ -78,4 +84,4 @@ class Search:
         return floor * space.eta.sum() + space.whiten(factor).square().sum()
 
     def _log_value(self, point: Tensor, power: float) -> Tensor:
-        return (self.objective(self.kernel(point), power) + 1e-300).log()
+        return self.objective.logarithm(self.kernel(point), power)

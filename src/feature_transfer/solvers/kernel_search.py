@@ -6,7 +6,7 @@ for directions that are learnt and absolute for the others, whatever the units o
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -50,7 +50,12 @@ def search(optimisation: Optimisation, starts: Sequence[KernelAndRidge]) -> Solv
     def run(found: Found, stages: Sequence[tuple[int, float, int]]) -> Found:
         for power, tolerance, rounds in stages:
             for _ in range(rounds):
-                found = Round(optimisation, objective, found.kernel).run(power, tolerance)
+                if found.value <= objective.negligible:
+                    return replace(found, converged=True)
+                try:
+                    found = Round(optimisation, objective, found.kernel).run(power, tolerance)
+                except (ArithmeticError, torch.linalg.LinAlgError):  # it has left floating point
+                    return replace(found, converged=False)
                 if found.converged:
                     break
         return found
@@ -110,7 +115,7 @@ class Round:
         """Return the lowest kernel that the round visits."""
 
         def loss(variables: Tensor) -> Tensor:
-            return self.weight * (self.objective(self.kernel(variables), power) + 1e-300).log()
+            return self.weight * self.objective.logarithm(self.kernel(variables), power)
 
         origin = self.left.new_zeros(2 + self.left.shape[1] * len(self.right))
         least_gain = self.weight * tolerance

@@ -14,7 +14,7 @@ from feature_transfer.solvers.water_filling import LIMIT
 
 MAX_ROUNDS = 100
 #: On log v and log w. The risk errs by about its square.
-TOLERANCE = 1e-4
+TOLERANCE = 1e-3
 #: Where S leaves (0, 1), its eigenvalues are put back by this much, as a start for the search.
 MARGIN = 1e-3
 
@@ -57,7 +57,7 @@ class Equation:
         space, objective = optimisation.space, optimisation.objective
         shift = space.shift
         assert shift
-        self.h, self.n, self.tasks = space.rank, optimisation.n, space.tasks
+        self.optimisation, self.h, self.n = optimisation, space.rank, optimisation.n
         # Without noise the optimum is a limit, which a little noise approaches.
         least_noise = LIMIT * float(space.tasks.square().sum()) / self.h or 1.0
         self.noise = objective.on_factor / objective.on_bias or least_noise
@@ -83,12 +83,13 @@ class Equation:
     def solution(self) -> tuple[Tensor, float, bool]:
         """Return S and w at the fixed point of (v, w), and whether it was reached.
 
-        Anderson's mixing of the last three rounds finds it in about half as many as plain rounds.
+        Each round starts from Anderson's mixture of the last three.
         """
         h, n = self.h, self.n
         typical = float(self.M.values.sqrt().mean() ** 2) or 1.0
-        # These are the values for an isotropic S, without the signal that it leaves unlearnt.
-        start = [typical * n / (h - n), self.noise * h / (n * (h - n))]
+        # The start has the v of an isotropic S, and the w of the optimum without a shift, by (★).
+        unshifted = self.optimisation.optimum.value / self.optimisation.objective.on_bias
+        start = [typical * n / (h - n), (unshifted + self.noise) / n]
         logs = self.G.new_tensor(start).log()
         images: list[Tensor] = []
         residuals: list[Tensor] = []

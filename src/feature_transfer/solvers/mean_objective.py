@@ -17,6 +17,8 @@ from feature_transfer.theory.fixed_point import newton
 
 #: Least squares is the limit b → ∞, and btᵢ of at least this stands for it.
 LEAST_SQUARES = 1e10
+#: The share of the signal at which an objective counts as zero.
+NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,17 @@ class MeanObjective:
     def __init__(self, optimisation: Optimisation) -> None:
         self.terms = [Term(setting) for setting in optimisation.settings if setting.kernel_matters]
         self.exact_power = math.inf if optimisation.space.worst else 1
+        signal = sum(float(term.space.tasks.square().sum()) for term in self.terms)
+        #: An objective that can reach zero is not chased below this.
+        self.negligible = NEGLIGIBLE * signal * optimisation.objective.on_bias + 1e-300
 
     def __call__(self, kernel: KernelAndRidge, power: float) -> Tensor:
         """Return the objective, with the Schatten `power`-norm for the bias."""
         return torch.stack([term(kernel, power) for term in self.terms]).mean()
+
+    def logarithm(self, kernel: KernelAndRidge, power: float) -> Tensor:
+        """Return the objective's logarithm, which searches minimise, as it has no unit."""
+        return (self(kernel, power) + self.negligible).log()
 
     def exact(self, kernel: KernelAndRidge) -> float:
         """Return the objective itself, or infinity where rounding prevents that."""
