@@ -192,7 +192,7 @@ experiments:
     together: true
     sweep:  # each task's own optimum, their joint one, and that for their mean Σ
       environment: [1, 2, 3, 1, 2, 3, 1, 2, 3]
-      chosen_for.environment: [null, null, null, &tasks [1, 2, 3], *tasks, *tasks, null, null, null]
+      chosen_for.environment: [null, null, null, &all [1, 2, 3], *all, *all, null, null, null]
       chosen_for.diversity: [null, null, null, null, null, null, [0], [0], [0]]
 
   ridge:
@@ -223,7 +223,8 @@ experiments:
 
 figures:
   figure_1:
-    experiments: [{experiment: oracle, x: p/n, xscale: log, ymax: 1000, marks: {n = q: 3.33333}}]
+    experiments:
+      - {experiment: oracle, x: p/n, xscale: log, ymax: 1000, marks: {n = q: 3.33333}}
     transpose: true
     caption: >-
       RP against the oracle B̂ = B⋆ with λ = λ_α = 1 and λ_β = 0, for one task. They coincide for

@@ -40,6 +40,19 @@ def test_so_is_the_optimum_under_a_shift(unit):
     )
 
 
+@pytest.mark.parametrize("direction", [1, -1])
+@pytest.mark.parametrize(
+    "options", [{"width": 12}, {"predictor": "ofp"}, {"predictor": "ofp", "ridge": "best"}]
+)
+def test_a_search_loses_nothing_to_one_feature_in_extreme_units(options, direction):
+    """These optima depend on the units, but are near their limit at a factor of 1000."""
+    moderate, extreme = (
+        ft.optimize(in_units(paper(), np.where(np.arange(40) == 17, unit, 1.0)), 20, **options)
+        for unit in (1e3**direction, 1e9**direction)
+    )
+    assert extreme.value <= moderate.value * 1.01
+
+
 @pytest.mark.parametrize("decay", [4, 10])
 def test_a_steep_diagonal_spectrum_keeps_its_rank(decay):
     eta = ft.power_law_covariance(200, decay).diagonal()

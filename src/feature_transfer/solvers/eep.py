@@ -8,8 +8,8 @@ from feature_transfer.solvers import full_width, general_eep, limited_width
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
 from feature_transfer.theory.asymptotics import DecomposedKernel
 
-#: Where the full-width kernel has a larger eigenvalue than this, rounding can stall or mislead the
-#: fast search, so the general one is run too.
+#: Where the full-width kernel has a larger eigenvalue than this, or Σ's spectrum spans its square,
+#: rounding can stall or mislead the fast search, so the general one is run too.
 STIFF = 1e6
 
 
@@ -35,19 +35,17 @@ def solve(optimisation: Optimisation) -> SolverResult:
 def _limited(optimisation: Optimisation, width: int) -> SolverResult:
     """Return the best local optimum. They are ranked by Theorem 3.3, not by their own searches."""
     results = limited_width.local_optima(optimisation, width)
-    optimum = optimisation.optimum
+    optimum, eta = optimisation.optimum, optimisation.space.eta
     can_reach_zero = optimum.value == 0 and width >= len(optimisation.signal.values)
-    if not results or (optimum.t[0] > STIFF and not can_reach_zero):
+    is_stiff = optimum.t[0] > STIFF or eta[0] > STIFF**2 * eta[-1]
+    if not results or (is_stiff and not can_reach_zero):
         results.append(general_eep.search(optimisation, width))
     if len(results) == 1:
         return results[0]
 
     def value(result: SolverResult) -> float:
         kernel = DecomposedKernel(optimisation.space, result.representation)
-        return float(
-            optimisation.objective.of_parts(
-                kernel.parts(optimum.t.new_tensor([optimisation.n]), 0.0)
-            )
-        )
+        parts = kernel.parts(eta.new_tensor([optimisation.n]), ridge=0.0)
+        return float(optimisation.objective.of_parts(parts))
 
     return min(results, key=value)

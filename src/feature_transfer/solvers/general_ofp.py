@@ -10,14 +10,23 @@ from torch import Tensor
 
 from feature_transfer.solvers import ridge
 from feature_transfer.solvers.mean_objective import KernelAndRidge, MeanObjective
-from feature_transfer.solvers.ofp_family import ANGLES, Candidate, Family, lowest, polish
+from feature_transfer.solvers.ofp_family import (
+    ANGLES,
+    Candidate,
+    Family,
+    has_outlier,
+    lowest,
+    polish,
+)
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
 
 LOG_AMPLITUDES = (10.0, 7.0, 5.0, 3.5, 2.0, 0.5, -1.5)
 #: A shape's best point on the grid is polished unless it is worse than the best by this factor.
 BEHIND = 1.2
-#: Beyond this, log(λ₀/tr A) stands for a limit. A start stays above the second value.
-MAX_LOG_RIDGE, LEAST_LOG_START = 60.0, -7.0
+#: Beyond this, the logarithm of λ₀ in its unit stands for a limit.
+MAX_LOG_RIDGE = 60.0
+#: A smaller λ₀ lies on a plateau, which a search could not leave after a change of λ.
+LEAST_LOG_START = -7.0
 
 
 def solve(optimisation: Optimisation) -> SolverResult:
@@ -34,7 +43,11 @@ def solve(optimisation: Optimisation) -> SolverResult:
     if not len(family.squares):
         return without_features
 
-    starts = [lowest([search.start(a, angle) for a in LOG_AMPLITUDES]) for angle in ANGLES]
+    angles = (*ANGLES, *family.extra_angles)
+    starts = [lowest([search.start(a, angle) for a in LOG_AMPLITUDES]) for angle in angles]
+    if optimisation.with_ridge and has_outlier(optimisation.space.eta):
+        # Any floor on the grid learns that direction, so the limit without one is a start too.
+        starts.append(search.start(family.max_log_amplitude, 0.0))
     cutoff = BEHIND * lowest(starts).value
     best = lowest([search.polished(start) for start in starts if start.value <= cutoff])
     if best.value >= rp_value:
@@ -69,7 +82,6 @@ class Search:
         point = self.optimisation.space.eta.new_tensor([log_amplitude, angle, 0.0])
         if self.optimisation.with_ridge:
             tuned = ridge.tune(self.optimisation, self.family.representation(point), ridge.ROUGH)
-            # A λ₀ near 0 or ∞ lies on a plateau, which a later change of λ could not leave.
             point[2] = max(math.log(tuned.ridge / float(self.kernel(point).ridge)), LEAST_LOG_START)
         return Candidate(point, self.objective.exact(self.kernel(point)))
 
@@ -79,9 +91,10 @@ class Search:
         return Candidate(point, self.objective.exact(self.kernel(point)), converged)
 
     def _size(self, floor: Tensor, factor: Tensor) -> Tensor:
-        """Return tr A, the unit of λ₀. In it, the best λ₀ changes little with the amplitude."""
+        """Return the unit of λ₀: about tr A, but from medians, which no outlier sways."""
         space = self.optimisation.space
-        return floor * space.eta.sum() + space.whiten(factor).square().sum()
+        columns = space.whiten(factor).square().sum(0)
+        return floor * space.rank * space.eta.median() + len(columns) * columns.median()
 
     def _log_value(self, point: Tensor, power: float) -> Tensor:
         return self.objective.logarithm(self.kernel(point), power)

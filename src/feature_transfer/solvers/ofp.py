@@ -35,6 +35,7 @@ class Search:
     def __init__(self, optimisation: Optimisation, family: Family) -> None:
         space = optimisation.space
         self.eta, self.worst, self.lengths = space.eta, space.worst, family.lengths
+        self.extra_angles = family.extra_angles
         self.directions = space.whiten(family.vectors)  # L is these, each with a length
         self.objective = LowRankObjective(optimisation)
         self.exact_power = math.inf if space.worst else 1
@@ -58,6 +59,9 @@ class Search:
                 break
         first, middle, last = (lowest(column) for column in by_angle.values())
         minima = [end for end in (first, last) if end.value < middle.value] or [middle]
+        for angle in self.extra_angles:
+            points = [self.eta.new_tensor([amplitude, angle]) for amplitude in LOG_AMPLITUDES]
+            minima.append(lowest([self._roughly(point) for point in points]))
         return [candidate for candidate in minima if candidate.value <= BEHIND * least]
 
     def polished(self, start: Candidate) -> Candidate:

@@ -1,15 +1,15 @@
 """OFP's family of kernels, B̂ = B⋆ with any λ, and what its two searches share.
 
 Only λ_α/λ and λ_β/λ matter. They are searched as an amplitude a and a shape s in [0, 1], such that
-the exact penalty gives K ∝ I + a·u/(1 − s + s·u), with u the eigenvalues of B⋆B⋆ᵀ over their mean.
-So s = 0 weighs the features by their size, s = 1 weighs them alike, and a = 0 is RP.
+the exact penalty gives K ∝ I + a·u/(1 − s + s·u), with u the eigenvalues of B⋆B⋆ᵀ over a typical
+one. So s = 0 weighs the features by their size, s = 1 weighs them alike, and a = 0 is RP.
 
 A point of the search is (log a, θ) with s = sin²θ, which puts both ends of s at finite points.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 from torch import Tensor
 
@@ -21,6 +21,8 @@ from feature_transfer.solvers.optimisation import Optimisation
 
 ANGLES = (0.05, 0.9, 1.53)
 MAX_LOG_AMPLITUDE = 30.0
+#: An eigenvalue above this multiple of the median stands out, as that of a feature in other units.
+OUTLIER = 1e3
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,24 @@ class Family:
     def __init__(self, optimisation: Optimisation) -> None:
         self.features, self.penalty = optimisation.problem.features, optimisation.penalty
         self.squares, self.vectors = gram_eigh(optimisation.space.eta.new_tensor(self.features))
+        self.max_log_amplitude = MAX_LOG_AMPLITUDE * (2 if optimisation.with_ridge else 1)
         self.like_rp = Representation(self.features, lam=0.0, lam_beta=1.0, penalty=self.penalty)
+
+    @cached_property
+    def typical_square(self) -> Tensor:
+        """The mean eigenvalue of B⋆B⋆ᵀ, or the median if an outlier makes up the mean."""
+        return self.squares.median() if has_outlier(self.squares) else self.squares.mean()
+
+    @property
+    def extra_angles(self) -> list[float]:
+        """θ = 0, if B⋆B⋆ᵀ has an outlier. Any s > 0 caps that, on a plateau that hides s = 0."""
+        return [0.0] if has_outlier(self.squares) else []
 
     def ratios(self, point: Tensor) -> tuple[Tensor, Tensor]:
         """Return λ_α/λ and λ_β/λ."""
-        amplitude = point[0].clamp(-MAX_LOG_AMPLITUDE, MAX_LOG_AMPLITUDE).exp()
+        amplitude = point[0].clamp(-MAX_LOG_AMPLITUDE, self.max_log_amplitude).exp()
         shape = point[1].sin() ** 2
-        size = (1 - shape) * self.squares.mean() + 1e-6 * self.squares[-1]  # λ_α stays positive
+        size = (1 - shape) * self.typical_square + 1e-6 * self.squares[-1]  # λ_α stays positive
         return size / (amplitude + shape), shape / amplitude
 
     def lengths(self, point: Tensor) -> Tensor:
@@ -55,6 +68,11 @@ class Family:
         """Return B⋆ with λ = 1, and the point's λ_α and λ_β."""
         lam_alpha, lam_beta = self.ratios(point)
         return Representation(self.features, 1.0, float(lam_alpha), float(lam_beta), self.penalty)
+
+
+def has_outlier(values: Tensor) -> bool:
+    """Return whether the first of some descending eigenvalues stands far above the rest."""
+    return bool(values[0] > OUTLIER * values.median())
 
 
 def polish(log_value: Callable[..., Tensor], point: Tensor, worst: bool) -> tuple[Tensor, bool]:

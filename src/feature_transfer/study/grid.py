@@ -88,13 +88,13 @@ class Points:
 
     def cut_to(self, settings: Collection[str]) -> list[Row]:
         """Return each row with the values of these settings alone."""
-        columns = [self.values_of(name) for name in self.swept if setting_of(name) in settings]
+        columns = [self.values_of(name) for name in self.swept if _is_among(name, settings)]
         return list(zip(*columns, strict=True)) if columns else [()] * len(self.rows)
 
     def only(self, settings: Collection[str]) -> "Points":
         """Return the distinct points that remain when all other settings are dropped."""
-        fixed = {name: value for name, value in self.fixed.items() if setting_of(name) in settings}
-        swept = tuple(name for name in self.swept if setting_of(name) in settings)
+        fixed = {name: value for name, value in self.fixed.items() if _is_among(name, settings)}
+        swept = tuple(name for name in self.swept if _is_among(name, settings))
         return replace(self, fixed=fixed, swept=swept).with_rows(self.cut_to(settings))
 
     def blank(self, setting: str) -> "Points":
@@ -120,6 +120,10 @@ class Grid:
         columns = {key: _cell(key, point[key]) for key in keys}
         columns["score"] = point["score"] or point["objective"]
         return columns
+
+
+def _is_among(key: str, settings: Collection[str]) -> bool:
+    return key in settings or setting_of(key) in settings
 
 
 def _cell(key: str, value: Value) -> float | str | None:

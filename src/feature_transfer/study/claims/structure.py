@@ -103,7 +103,7 @@ CLAIMS = [
     Claim("Fig. 7", "Bias only, q > n: about 120 in 150 are non-zero (|count/0.8q − 1|)",
           lambda tables: abs(_nonzero(MANY, tables) / 0.8 - 1), "≤", 0.1, 0.2),
     Claim("Fig. 7", "Bias only, q > n: the spectrum has no gap (largest step over the top eigenvalue)",
-          _largest_gap, "≤", 0.1, 0.2),
+          _largest_gap, "≤", 0.1, 0.2, "With few eigenvalues, the steps between them are larger than at the paper's size."),
     Claim("Fig. 7", "Variance only: the eigenvectors are Σ's, exactly reversed (least alignment)",
           _reversal, "≥", 0.999, 0.9),
     Claim("Prop. F.2", "The least 𝒱 is 1/(h/n − 1) (relative error)", _least_variance, "≤", 1e-8, 1e-3),

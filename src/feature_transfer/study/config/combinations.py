@@ -5,7 +5,14 @@ from collections.abc import Collection
 
 from feature_transfer.model.kinds import FEATURES
 from feature_transfer.solvers.predictors import BEST, PREDICTORS, refusal
-from feature_transfer.study.grid import CHOSEN_FOR, SCORED_ON, Point, chosen_points, scored_point
+from feature_transfer.study.grid import (
+    CHOSEN_FOR,
+    SCORED_ON,
+    Point,
+    Points,
+    chosen_points,
+    scored_point,
+)
 
 #: The most points that one representation is chosen for.
 MAX_CHOSEN = 1000
@@ -14,6 +21,28 @@ FEATURE_SETTINGS = {"features", "features_file", "feature_scale", "support", "ou
 FEATURE_SETTINGS |= {name for kind in FEATURES.values() for name in kind.arguments.values()}
 #: With others changed, the random features would be other functions, with other coefficients.
 KEEP_RANDOM_FEATURES = {"n", "ridge", "snr", "noise_variance", *FEATURE_SETTINGS}
+#: Settings that do nothing unless one of some others is set, each with its own default.
+NEEDS = {
+    "test_covariance_rho": (None, ["test_covariance"]),
+    "test_decay": (None, ["test_covariance"]),
+    "shift": (1, ["test_covariance", "test_covariance_file"]),
+    "upstream_covariance_rho": (None, ["upstream_covariance"]),
+    "upstream_decay": (None, ["upstream_covariance"]),
+    "environment": (0, ["diversity"]),
+    "environment_rank": (None, ["diversity"]),
+    "activation": ("relu", ["random_features"]),
+}
+
+
+def check_effect(points: Points) -> None:
+    """Raise a ValueError for a setting of an extension that no point turns on."""
+    for setting, (default, switches) in NEEDS.items():
+        is_on = any(any(points.all_values_of(switch)) for switch in switches)
+        if not is_on and points.all_values_of(setting) != {default}:
+            raise ValueError(f"{setting} has no effect without {' or '.join(switches)}")
+    for setting in ("upstream_covariance", "upstream_covariance_file"):
+        if any(points.all_values_of(setting)) and points.all_values_of("prior") == {"known"}:
+            raise ValueError(f"{setting} has no effect while the prior is known")
 
 
 def check_point(point: Point, predictors: Collection[str], record: Collection[str]) -> None:

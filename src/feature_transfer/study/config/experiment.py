@@ -34,7 +34,7 @@ from feature_transfer.settings import (
 )
 from feature_transfer.simulation.groups import MIN_DESIGNS
 from feature_transfer.solvers.predictors import BEST, PREDICTORS, SOLVERS
-from feature_transfer.study.config.combinations import check_point
+from feature_transfer.study.config.combinations import check_effect, check_point
 from feature_transfer.study.expanding import CASE_SETTINGS, PROBLEM_SETTINGS
 from feature_transfer.study.grid import CHOSEN_FOR, SCORED_ON, Grid, Points, Row, setting_of
 
@@ -293,6 +293,7 @@ class Experiment(Point):
 
     def check_points(self, grid: Grid) -> None:
         """Refuse a grid of this experiment if any of its points combines what is not supported."""
+        check_effect(grid.points)
         for point in grid.points:
             check_point(point, self.predictors, self.record)
 

@@ -13,6 +13,7 @@ from feature_transfer.solvers.predictors import BEST, PREDICTORS
 from feature_transfer.study.config.experiment import Simulation
 from feature_transfer.study.expanding import PROBLEM_SETTINGS
 from feature_transfer.study.grid import (
+    CHOSEN_FOR,
     FILE_SETTINGS,
     OTHER_COVARIANCES,
     SCORED_ON,
@@ -33,7 +34,8 @@ CORE_SPEED = 1e10
 #: Points that agree on these settings cost the same, but for their sample sizes.
 COST_SETTINGS = {"p", "q", "m", "k", "covariance", "features", *FILE_SETTINGS}
 COST_SETTINGS |= {"objective", "score", "solver", "prior", "ridge", "outside", "random_features"}
-COST_SETTINGS |= {*OTHER_COVARIANCES}
+COST_SETTINGS |= {*OTHER_COVARIANCES, "diversity"}
+COST_SETTINGS |= {CHOSEN_FOR + setting for setting in ("n", *PROBLEM_SETTINGS)}
 
 
 @dataclass(frozen=True)
@@ -210,9 +212,9 @@ def _block_cost(alike: AlikeCases, designs: int, tasks: int) -> Cost:
     fits = sizes * (12 * tasks + 30) * rows * p + 2 * tasks * p * q
     for_each_design = 3 * rows * width * p + rows * rows * p + 300 * rows * width + fits
     decompositions = 1 + sizes if score == "worst" else 1  # each n has a worst task to find
-    numbers = (
-        14 * p * width + 6 * rows * (rows + p) + 4 * (p + q) * q + (sizes + 12) * p * tasks + 3e7
-    )
+    numbers = 14 * p * width + 4 * (p + q) * q + (sizes + 12) * p * tasks + 3e7
+    if point["random_features"]:  # all n rows are drawn, where otherwise p stand for them
+        numbers += 6 * rows * (rows + p)
     return Cost(decompositions * 30 * p**3 + designs * for_each_design, numbers, p)
 
 
