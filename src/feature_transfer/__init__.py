@@ -24,6 +24,7 @@ _MODULES = {
     "model.generators": [
         "ar_covariance",
         "ar_features",
+        "environment_covariance",
         "identity_covariance",
         "power_law_covariance",
         "task_covariance_for_snr",
@@ -31,6 +32,7 @@ _MODULES = {
     ],
     "model.predictor": ["fit_coefficients"],
     "model.problem": ["Problem"],
+    "model.random_features": ["RandomFeatures", "random_features"],
     "model.representation": ["Representation"],
     "model.risk": ["Risk"],
     "simulation.monte_carlo": ["simulate", "simulate_projections"],
@@ -53,12 +55,15 @@ if TYPE_CHECKING:
     from .few_shot.regressor import TransferRegressor as TransferRegressor
     from .model.generators import ar_covariance as ar_covariance
     from .model.generators import ar_features as ar_features
+    from .model.generators import environment_covariance as environment_covariance
     from .model.generators import identity_covariance as identity_covariance
     from .model.generators import power_law_covariance as power_law_covariance
     from .model.generators import task_covariance_for_snr as task_covariance_for_snr
     from .model.generators import wishart_covariance as wishart_covariance
     from .model.predictor import fit_coefficients as fit_coefficients
     from .model.problem import Problem as Problem
+    from .model.random_features import RandomFeatures as RandomFeatures
+    from .model.random_features import random_features as random_features
     from .model.representation import Representation as Representation
     from .model.risk import Risk as Risk
     from .simulation.monte_carlo import simulate as simulate
