@@ -15,7 +15,7 @@ ALLOWED = {
     "model": set(),
     "theory": {"model"},
     "simulation": {"model"},
-    "upstream": {"model"},
+    "upstream": {"model", "theory"},
     "solvers": {"model", "theory"},
     "data": {"settings", "files"},
     "few_shot": {"data", "settings", "files", *MATHEMATICS},

@@ -22,11 +22,13 @@ _MODULES = {
     "few_shot.prior": ["Prior"],
     "few_shot.regressor": ["TransferRegressor"],
     "model.generators": [
+        "aligned_features",
         "ar_covariance",
         "ar_features",
         "environment_covariance",
         "identity_covariance",
         "power_law_covariance",
+        "spiked_covariance",
         "task_covariance_for_snr",
         "wishart_covariance",
     ],
@@ -39,6 +41,7 @@ _MODULES = {
     "simulation.summary": ["SimulatedRisk"],
     "solvers.dispatch": ["Solution", "optimize"],
     "theory.asymptotics": ["asymptotic_risk"],
+    "theory.differentiable": ["kernel_risk"],
     "theory.projections": ["projection_risk"],
     "theory.selection": ["Selection", "spectrum_selection"],
     "upstream.estimate": ["estimate_problem"],
@@ -53,11 +56,13 @@ if TYPE_CHECKING:
     from .few_shot.pretrain import pretrain as pretrain
     from .few_shot.prior import Prior as Prior
     from .few_shot.regressor import TransferRegressor as TransferRegressor
+    from .model.generators import aligned_features as aligned_features
     from .model.generators import ar_covariance as ar_covariance
     from .model.generators import ar_features as ar_features
     from .model.generators import environment_covariance as environment_covariance
     from .model.generators import identity_covariance as identity_covariance
     from .model.generators import power_law_covariance as power_law_covariance
+    from .model.generators import spiked_covariance as spiked_covariance
     from .model.generators import task_covariance_for_snr as task_covariance_for_snr
     from .model.generators import wishart_covariance as wishart_covariance
     from .model.predictor import fit_coefficients as fit_coefficients
@@ -72,6 +77,7 @@ if TYPE_CHECKING:
     from .solvers.dispatch import Solution as Solution
     from .solvers.dispatch import optimize as optimize
     from .theory.asymptotics import asymptotic_risk as asymptotic_risk
+    from .theory.differentiable import kernel_risk as kernel_risk
     from .theory.projections import projection_risk as projection_risk
     from .theory.selection import Selection as Selection
     from .theory.selection import spectrum_selection as spectrum_selection

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import feature_transfer as ft
-from feature_transfer.upstream.ols import least_squares
+from feature_transfer.upstream.estimate import Learner, Upstream
 
 
 def unit_tasks(p, q, seed=0):
@@ -19,14 +19,16 @@ def test_ols_errs_with_the_inverse_wishart_mean():
 
 
 def test_a_fit_does_not_depend_on_the_other_sizes():
-    problem = unit_tasks(10, 3)
-    alone, swept = (least_squares(problem, sizes, 0)[5000] for sizes in ([5000], [30, 2500, 5000]))
-    np.testing.assert_allclose(alone.unit_error, swept.unit_error, atol=1e-12)
+    upstream = Upstream(unit_tasks(10, 3), None, None, seed=0)
+    learners = [Learner("noise_aware", n_pre, 1.0) for n_pre in (4, 30, 10**9)]
+    swept = upstream.fits(learners)
+    for learner in learners:
+        np.testing.assert_allclose(upstream.fits([learner])[learner].tasks, swept[learner].tasks)
 
 
 def test_ols_needs_more_rows_than_features():
     with pytest.raises(ft.InputError, match="n_pre is 10 and p is 10"):
-        ft.estimate_problem(unit_tasks(10, 3), 10)
+        ft.estimate_problem(unit_tasks(10, 3), 10, prior="ols")
 
 
 @pytest.mark.parametrize("rows", [1.1, 2, 5, 20])
@@ -64,3 +66,46 @@ def test_where_upstream_rows_never_vary_the_noise_aware_prior_keeps_its_doubt():
     believed = ft.estimate_problem(problem, 200, upstream_covariance=[1, 1, 1, 1, 0, 0])
     factor = believed.task_factor().numpy()
     np.testing.assert_allclose(factor @ factor.T, np.eye(6), atol=0.2)
+
+
+@pytest.mark.parametrize("n_pre", [3, 12, 40])
+def test_the_posterior_errs_as_ridge_on_literal_rows_does_and_knows_by_how_much(n_pre):
+    generator, covariance = np.random.default_rng(0), ft.ar_covariance(12, 0.7)
+    problem = ft.Problem(covariance, 2 * generator.standard_normal((12, 1500)))
+    errors = []
+    for task in problem.features.T:
+        X = generator.standard_normal((n_pre, 12)) @ np.linalg.cholesky(covariance).T
+        y = X @ task + 3 * generator.standard_normal(n_pre)
+        errors.append(np.linalg.solve(X.T @ X + 9 / 4 * np.eye(12), X.T @ y) - task)
+    believed = ft.estimate_problem(problem, n_pre, 3.0)
+    means, root = np.split(believed.features, [1500], axis=1)
+    wanted = np.mean(np.square(errors))
+    assert np.mean((means - problem.features) ** 2) == pytest.approx(wanted, rel=0.06)
+    assert np.sum(root**2) / (1500 * 12) == pytest.approx(wanted, rel=0.08)
+
+
+def risk_after(problem, **upstream):
+    found = ft.optimize(ft.estimate_problem(problem, **upstream), 20)
+    return ft.asymptotic_risk(problem, found.representation, 20).total
+
+
+def test_more_rows_and_more_tasks_lead_from_no_pretraining_to_the_known_optimum():
+    problem = unit_tasks(40, 8)
+    rp, best = (ft.optimize(problem, 20, name).value for name in ("rp", "eep"))
+    by_rows = [risk_after(problem, n_pre=n, upstream_tasks=60) for n in (1, 20, 39, 41, 10**6)]
+    by_tasks = [
+        risk_after(problem, n_pre=10**6, upstream_tasks=count) for count in (1, 6, 60, 2000)
+    ]
+    for risks in (by_rows, by_tasks):
+        assert risks[0] < 1.02 * rp and (np.diff(risks) < 0).all()
+    assert by_tasks[-1] < best + 0.05 * (rp - best)
+    plug_in = risk_after(problem, n_pre=10**6, upstream_tasks=2000, prior="ols")
+    assert plug_in == pytest.approx(best, rel=1e-3)
+
+
+@pytest.mark.parametrize("n_pre", [5, 10, 50])
+def test_without_noise_the_posterior_is_exact_as_far_as_the_rows_reach(n_pre):
+    problem = unit_tasks(10, 3)
+    means = ft.estimate_problem(problem, n_pre, 0.0).features[:, :3]
+    np.testing.assert_allclose((means * (problem.features - means)).sum(0), 0, atol=1e-6)
+    assert np.allclose(means, problem.features, atol=1e-6) == (n_pre >= 10)

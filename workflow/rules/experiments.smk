@@ -30,7 +30,7 @@ rule generate:
 
 
 rule upstream:
-    """Draw the upstream tasks' data, and estimate B⋆ from them by OLS."""
+    """Draw the upstream tasks' data, and estimate the tasks from them."""
     input:
         problems=problems_of_part,
     output:
@@ -49,7 +49,7 @@ rule upstream:
         runtime=minutes_for(upstream_cost),
     params:
         points=lambda wildcards: to_json(part(wildcards).upstream_points),
-        code=sources("upstream.py", "model", "upstream", "study", "solvers/predictors.py"),
+        code=sources("upstream.py", "model", "theory", "upstream", "study", "solvers/predictors.py"),
         versions=versions(TORCH_CPU, "numpy", "torch"),
         digest=digest_of("upstream"),
     script:

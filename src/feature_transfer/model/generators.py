@@ -47,6 +47,13 @@ def identity_covariance(p: int) -> np.ndarray:
     return power_law_covariance(p, 0.0)
 
 
+def spiked_covariance(p: int, spikes: int = 5, spike_strength: float = 10.0) -> np.ndarray:
+    """Return a diagonal Σ (p×p) whose first `spikes` entries are 1 + strength, and the rest 1."""
+    _require(0 <= spikes <= p and p >= 1, "spikes must lie between 0 and p")
+    _require(spike_strength >= 0, "spike_strength must be at least 0")
+    return np.diag(1.0 + spike_strength * (np.arange(p) < spikes))
+
+
 def ar_features(p: int, q: int, rho: float = 0.5, seed: int = 0) -> np.ndarray:
     """Return B⋆ (p×q) with independent N(0, AR(ρ)) columns. ρ = 0 gives independent entries.
 
@@ -60,18 +67,56 @@ def ar_features(p: int, q: int, rho: float = 0.5, seed: int = 0) -> np.ndarray:
     return features
 
 
+def aligned_features(
+    covariance: np.ndarray, q: int, alignment: float = 1.0, seed: int = 0
+) -> np.ndarray:
+    """Return B⋆ (p×q) with independent Gaussian columns, whose covariance is ∝ Σ^alignment.
+
+    A positive alignment favours Σ's large eigenvalues, a negative one its small ones, and 0 none.
+    The covariance has the trace p, and lies within the range of a singular Σ. A vector stands for
+    a diagonal Σ.
+    """
+    covariance = np.asarray(covariance, dtype=float)
+    p = len(covariance)
+    _require(covariance.shape in ((p,), (p, p)), "covariance must be a square matrix")
+    normals = ar_features(p, q, 0.0, seed)
+    values, vectors = covariance if covariance.ndim == 1 else covariance.diagonal(), None
+    if np.count_nonzero(covariance) > np.count_nonzero(values):
+        values, vectors = np.linalg.eigh(covariance)
+        values[values < p * np.finfo(float).eps * values[-1]] = 0
+    _require(values.max() > 0, "covariance is all zero")
+    logs = np.where(values > 0, alignment * np.log(values.clip(1e-300)), -np.inf)
+    variances = np.exp(logs - logs.max())
+    roots = np.sqrt(variances / variances.mean())[:, None]
+    return roots * normals if vectors is None else vectors @ (roots * (vectors.T @ normals))
+
+
 def identity_features(p: int) -> np.ndarray:
     """Return B⋆ = I (p×p), which says nothing about the tasks."""
     return np.eye(p)
 
 
 def task_covariance_for_snr(
-    features: np.ndarray, snr: float, noise_variance: float = 1.0
+    features: np.ndarray, snr: float, noise_variance: float = 1.0, task_decay: float = 0.0
 ) -> np.ndarray:
-    """Return Σ_α = q𝔠I (q×q) with 𝔠 = SNR²σ²/‖B⋆‖²_F, so that E‖β⋆‖² = SNR²σ²."""
+    """Return a diagonal Σ_α (q×q) for which E‖β⋆‖² = SNR²σ².
+
+    Its entries are proportional to j^(−task_decay). The paper's has no decay: Σ_α = q𝔠I, with
+    𝔠 = SNR²σ²/‖B⋆‖²_F.
+    """
     q, energy = np.shape(features)[1], float(np.square(features).sum())
     _require(energy > 0, "the features are all zero, so no task has the wanted SNR")
-    return q * snr**2 * noise_variance / energy * np.eye(q)
+    return q * snr**2 * noise_variance / energy * np.diag(task_weights(features, task_decay))
+
+
+def task_weights(features: np.ndarray, task_decay: float) -> np.ndarray:
+    """Return a diagonal of Σ_α that falls like j^(−task_decay), and has the E‖β⋆‖² of Σ_α = I."""
+    _require(task_decay >= 0, "task_decay must be at least 0")
+    weights = np.arange(1.0, np.shape(features)[1] + 1) ** -task_decay
+    energies = np.square(np.asarray(features)).sum(0)
+    if not task_decay or not weights @ energies:
+        return weights
+    return weights * energies.sum() / (weights @ energies)
 
 
 def environment_covariance(

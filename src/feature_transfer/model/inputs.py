@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import warnings
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -25,6 +26,12 @@ def as_tensor(value: Array, name: str, dims: Collection[int] = (2,)) -> Tensor:
             array = np.asarray(value)
             value = torch.from_numpy(array.astype(np.result_type(array, float), order="C"))
         else:
+            if value.requires_grad and torch.is_grad_enabled():
+                warnings.warn(
+                    f"{name} requires a gradient, but only kernel_risk gives one, in its kernel "
+                    "and ridge. Detach the tensor to say that none is wanted.",
+                    stacklevel=3,
+                )
             value = value.detach().clone()
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of numbers") from error

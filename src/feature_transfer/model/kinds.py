@@ -29,3 +29,5 @@ FEATURES = {
 }
 #: The activations of `random_features.py`.
 ACTIVATION_NAMES = ("relu", "tanh", "sign", "identity")
+#: The laws of a simulated row's entries. Rows can also be drawn from a matrix.
+DESIGNS = ("gaussian", "rademacher", "student")

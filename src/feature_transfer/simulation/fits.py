@@ -17,6 +17,8 @@ Fit = Callable[[int, Tensor], Tensor]
 
 #: Past this spread of A's spectrum, ZAZᵀ loses too many digits, and QR is used on its factor.
 MAX_CHOLESKY_SPREAD = 1e9
+#: A Cholesky pivot below this share of a typical row's square shows linearly dependent rows.
+LEAST_PIVOT = 1e-9
 #: Rows in a block of ZAZᵀ. Only the blocks on and below the diagonal are computed.
 BLOCK = 256
 
@@ -24,7 +26,8 @@ BLOCK = 256
 class KernelRegression:
     """One kernel and ridge. A kernel without a diagonal may have one factor for each design."""
 
-    def __init__(self, kernel: Kernel, ridge: float) -> None:
+    def __init__(self, kernel: Kernel, ridge: float, may_be_singular: bool = False) -> None:
+        self.may_be_singular = may_be_singular and not ridge
         self.diagonal, self.factor, self.ridge = kernel.diagonal, kernel.factor, ridge
         h, k = self.factor.shape[-2:]
         self.rank = h if self.diagonal is not None else min(h, k)
@@ -40,6 +43,8 @@ class KernelRegression:
 
     def prepare(self, rows: Tensor, sizes: list[int]) -> Fit:
         """Return the fit on the first n of `rows`, factorised once for all n in `sizes`."""
+        if self.may_be_singular and not all(self._has_full_rank(rows[:, :n]) for n in sizes):
+            return self._pseudoinverse(rows)
         interpolated = [n for n in sizes if n <= self.rank or self.ridge]
         route = self._cholesky if self.by_cholesky else self._qr
         interpolate = route(rows[:, : max(interpolated)]) if interpolated else None
@@ -53,6 +58,21 @@ class KernelRegression:
             return span @ solve_triangular(triangle, basis.mT @ labels, upper=True)
 
         return fit
+
+    def _has_full_rank(self, rows: Tensor) -> bool:
+        """Return whether every design has full rank on the kernel's range, beyond rounding."""
+        if self.diagonal is None:
+            rows = rows @ torch.nn.functional.normalize(self.factor, dim=-2)
+        gram = rows @ rows.mT if rows.shape[1] <= rows.shape[2] else rows.mT @ rows
+        lower, failed = torch.linalg.cholesky_ex(gram)
+        pivots, lengths = lower.diagonal(dim1=1, dim2=2) ** 2, gram.diagonal(dim1=1, dim2=2)
+        return not (failed.any() or (pivots < LEAST_PIVOT * lengths.mean(1, keepdim=True)).any())
+
+    def _pseudoinverse(self, rows: Tensor) -> Fit:
+        root = self.factor  # of A
+        if self.diagonal is not None:
+            root = torch.cat([root, self.diagonal.sqrt().diag()], dim=1)
+        return lambda n, labels: root @ (torch.linalg.pinv(rows[:, :n] @ root, rtol=1e-12) @ labels)
 
     def _cholesky(self, rows: Tensor) -> Fit:
         if self.dense is not None:

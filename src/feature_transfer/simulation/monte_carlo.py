@@ -24,6 +24,7 @@ from feature_transfer.simulation.designs import normals, set_bartlett_diagonal
 from feature_transfer.simulation.fits import KernelRegression
 from feature_transfer.simulation.groups import MIN_DESIGNS, design_groups
 from feature_transfer.simulation.nonlinear import nonlinear_data
+from feature_transfer.simulation.rows import Rows
 from feature_transfer.simulation.summary import TALLIES, SimulatedRisk, summarise
 
 #: Numbers held for one batch of designs: about a CPU's cache, and enough to fill a GPU.
@@ -42,6 +43,8 @@ def simulate(
     ridge: float = 0.0,
     seed: int = 0,
     device: str = "cpu",
+    design: str | Array = "gaussian",
+    student_freedom: float = 5.0,
 ) -> SimulatedRisk:
     """Estimate the risk of Definition 2.2 at finite size, with standard errors over designs.
 
@@ -53,12 +56,18 @@ def simulate(
         designs: how many X to draw; at least 4.
         tasks: how many β⋆ to draw for each design, or fixed β⋆ as a vector or as columns.
         ridge: λ₀.
+        design: rows are x = Σ^½z, where z has independent `gaussian`, `rademacher` or `student`
+            entries of variance 1. Or they are drawn, without replacement, from the rows of this
+            matrix. The risk is that under Σ, so give their second moment XᵀX/N as Σ.
+        student_freedom: the degrees of freedom of `student` entries; above 2.
 
     Returns:
         The risk and its components: floats for one n, and arrays for an array of n. Without a
-        ridge, the expected risk is infinite for |n − rank Σ| ≤ 1, and is returned as such.
+        ridge, the expected risk is infinite for |n − rank Σ| ≤ 1, and is returned as such, except
+        for Rademacher rows and those of a matrix, which have finitely many designs.
     """
-    return Simulation(problem, representation, n, tasks, ridge, seed, device).run(designs)
+    settings = tasks, ridge, seed, device, design, student_freedom
+    return Simulation(problem, representation, n, *settings).run(designs)
 
 
 def simulate_projections(
@@ -85,12 +94,22 @@ class Simulation:
     ridge: float
     seed: int
     device: str
+    design: str | Array = "gaussian"
+    student_freedom: float = 5.0
 
     def __post_init__(self) -> None:
         self.sizes = as_sample_sizes(self.n)
         self.ridge = as_nonnegative(self.ridge, "ridge")
         self.seed = as_count(self.seed, "seed", least=0)
         self.space = self.problem.whitened(device=self.device)
+        self.rows = None  #: stays so for Gaussian designs
+        if not (isinstance(self.design, str) and self.design == "gaussian"):
+            of_x = (
+                self.problem.original if isinstance(self.problem, RandomFeatures) else self.problem
+            )
+            space = of_x.whitened(device=self.device)
+            self.rows = Rows(self.design, self.student_freedom, space, max(self.sizes))
+        self.may_be_singular = self.rows is not None and self.rows.is_discrete
         self.fixed_tasks = None
         #: The directions that only test rows have. Tasks carry their part in these as last rows.
         shift = self.space.shift
@@ -111,7 +130,8 @@ class Simulation:
             self.task_count = as_count(self.tasks, "tasks")
         self.regression = self.readout = None
         if isinstance(self.method, Representation):
-            self.regression = KernelRegression(self.method.kernel(self.space), self.ridge)
+            kernel = self.method.kernel(self.space)
+            self.regression = KernelRegression(kernel, self.ridge, self.may_be_singular)
             self.rank = self.regression.rank
             self.readout = self.method.readout(self.space)
         elif shift:
@@ -131,7 +151,8 @@ class Simulation:
     ) -> np.ndarray:
         """Return the TALLIES of each group at each n. They do not depend on the other groups."""
         h, sizes = self.space.rank, sorted(set(self.sizes))
-        rows = sizes[-1] if isinstance(self.problem, RandomFeatures) else min(sizes[-1], h)
+        all_rows = self.rows or isinstance(self.problem, RandomFeatures)
+        rows = sizes[-1] if all_rows else min(sizes[-1], h)
         width = self.method if isinstance(self.method, int) else 0
         entries = (rows + width) * h + h * self.task_count * (len(sizes) + 2)
         batch = max(1, BATCH_ENTRIES[self.space.eta.device.type] // entries)
@@ -151,7 +172,7 @@ class Simulation:
 
     def _infinite(self, n: int) -> list[str]:
         """Return the names of the tallies that have no finite mean at this n."""
-        if self.ridge or abs(n - self.rank) > 1 or self.rank == 0:
+        if self.ridge or abs(n - self.rank) > 1 or self.rank == 0 or self.may_be_singular:
             return []
         names = []
         if self.space.noise_variance:
@@ -177,7 +198,12 @@ class Simulation:
         sums = targets.new_zeros(len(sizes), 4, len(groups))
         for designs in zip(*groups, strict=True):
             if isinstance(self.problem, RandomFeatures):
-                data = nonlinear_data(self.problem, task_draws, self.seed, designs, sizes[-1])
+                covariates = self._covariates(self.problem.original, designs, sizes[-1])
+                data = nonlinear_data(self.problem, covariates, task_draws, self.seed, designs)
+                errors = _fit_errors(self._regression(designs), *data, targets, sizes)
+            elif self.rows:
+                noise = self._normals("noise", designs, sizes[-1], self.task_count)
+                data = self.rows.draw(self.seed, designs), self.space.noise_variance**0.5 * noise
                 errors = _fit_errors(self._regression(designs), *data, targets, sizes)
             else:
                 errors = self._gaussian_errors(designs, targets, sizes)
@@ -212,13 +238,20 @@ class Simulation:
                 _, signal, added = next(_fit_errors(regression, rows.triu(), noise, targets, [h]))
                 yield n, signal, added
 
+    def _covariates(self, problem: Problem, designs: Sequence[int], n: int) -> Tensor:
+        """Return n whitened rows of this problem for each design."""
+        if self.rows:
+            return self.rows.draw(self.seed, designs)
+        return self._normals("design", designs, n, problem.whitened(device=self.device).rank)
+
     def _regression(self, designs: Sequence[int]) -> KernelRegression:
         """Return the representation's regression, or one on each design's random projections."""
         if self.regression:
             return self.regression
         assert isinstance(self.method, int)
         projections = self._normals("projections", designs, self.method, self.space.rank)
-        return KernelRegression(Kernel(None, (projections * self.space.eta.sqrt()).mT), 0.0)
+        kernel = Kernel(None, (projections * self.space.eta.sqrt()).mT)
+        return KernelRegression(kernel, 0.0, self.may_be_singular)
 
     def _normals(self, what: str, designs: Sequence[int], rows: int, columns: int) -> Tensor:
         return normals(self.seed, what, designs, rows, columns, self.space.eta.device)

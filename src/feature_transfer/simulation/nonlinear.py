@@ -9,9 +9,13 @@ from feature_transfer.simulation.designs import normals
 
 
 def nonlinear_data(
-    problem: RandomFeatures, task_draws: Tensor, seed: int, designs: Sequence[int], n: int
+    problem: RandomFeatures,
+    covariates: Tensor,
+    task_draws: Tensor,
+    seed: int,
+    designs: Sequence[int],
 ) -> tuple[Tensor, Tensor]:
-    """Return the whitened φ(x) of n rows for each design, and the noise in their labels.
+    """Return the whitened φ(x) of each design's whitened rows, and the noise in their labels.
 
     A label is the true function of x plus ε. Its noise is all but the best linear function of φ(x).
 
@@ -20,8 +24,7 @@ def nonlinear_data(
     """
     device = task_draws.device
     original, space = problem.original.whitened(device=device), problem.whitened(device=device)
-    covariates = normals(seed, "design", designs, n, original.rank, device)
     rows = problem.transform_whitened(covariates) @ (space.basis / space.eta.sqrt())
     missed = (covariates @ original.tasks - rows @ space.tasks) @ task_draws
-    noise = normals(seed, "noise", designs, n, task_draws.shape[-1], device)
+    noise = normals(seed, "noise", designs, rows.shape[1], task_draws.shape[-1], device)
     return rows, missed + original.noise_variance**0.5 * noise

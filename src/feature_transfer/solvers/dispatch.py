@@ -46,7 +46,7 @@ class Solution:
 def optimize(
     problem: Problem | Sequence[Problem],
     n: SampleSizes,
-    predictor: str = "eep",
+    predictor: str | Representation = "eep",
     objective: str = "average",
     weights: Sequence[float] = (1, 1, 1),
     width: int | None = None,
@@ -66,7 +66,8 @@ def optimize(
         predictor: `rp` (no features), `oracle` (B̂ = B⋆ with λ = λ_α = 1 and λ_β = 0), `ofp`
             (B̂ = B⋆ with the best λ), `eep` (the best B̂ and λ), `spectrum` (B̂ aligned with Σ,
             problem 66), `relaxation` (its convex relaxation, problem 67), `pcr` (least squares on
-            the best number of principal components) or `bayes` (the Bayes ridge).
+            the best number of principal components) or `bayes` (the Bayes ridge). A
+            representation of your own is kept as it is, and only its `ridge` can be chosen.
         objective: the `average` or the `worst` case over tasks.
         weights: on B, V_X and V_Xε. (1, 0, 0) is bias only, and (0, 0, 1) variance only.
         width: the most columns that B̂ may have. Only `eep` takes one.
@@ -86,10 +87,11 @@ def optimize(
     width = None if width is None else as_count(width, "width")
     weights = _checked_weights(weights)
     check_choice(penalty, "penalty", PENALTIES)
-    _check_method(predictor, solver, width)
-    _check_extensions(problems, sizes, predictor, solver, ridge, objective, weights)
+    name = "rp" if isinstance(predictor, Representation) else predictor  # both are fixed
+    _check_method(name, solver, width)
+    _check_extensions(problems, sizes, name, solver, ridge, objective, weights)
 
-    with_ridge = ridge != 0 or not PREDICTORS[predictor].interpolates
+    with_ridge = ridge != 0 or predictor is not name or not PREDICTORS[name].interpolates
     settings = []
     for each in problems:
         space = each.whitened(objective, device)
@@ -99,7 +101,10 @@ def optimize(
             for size in sizes
         ]
     optimisation = replace(settings[0], others=tuple(settings[1:]))
-    result = _solve(optimisation, predictor, solver, ridge)
+    if isinstance(predictor, Representation):
+        result = _at_ridge(optimisation, SolverResult(predictor, status="given"), ridge)
+    else:
+        result = _solve(optimisation, predictor, solver, ridge)
 
     chosen_ridge = result.ridge or 0.0
     risk = mean_risk(
@@ -132,13 +137,7 @@ def _solve(optimisation: Optimisation, name: str, solver: str, ridge: float | st
     """Return the predictor's representation, at the λ₀ that was asked for."""
     predictor, problem = PREDICTORS[name], optimisation.problem
     if not predictor.optimised:
-        result = fixed_predictor(problem, name, optimisation.penalty)
-        if result.ridge is not None:
-            return result
-        if isinstance(ridge, float):
-            return replace(result, ridge=ridge)
-        tuned = tune(optimisation, result.representation)
-        return SolverResult.of_search(result.representation, True, tuned.ridge)
+        return _at_ridge(optimisation, fixed_predictor(problem, name, optimisation.penalty), ridge)
     if not any(setting.kernel_matters for setting in optimisation.settings):
         return fixed_predictor(problem, predictor.for_many_samples, optimisation.penalty)
     if solver == "adam":
@@ -147,6 +146,16 @@ def _solve(optimisation: Optimisation, name: str, solver: str, ridge: float | st
     if isinstance(ridge, float) and ridge > 0:
         return rescaled(optimisation, result, ridge)
     return result
+
+
+def _at_ridge(optimisation: Optimisation, fixed: SolverResult, ridge: float | str) -> SolverResult:
+    """Return a fixed representation with its own λ₀, or else with the one that was asked for."""
+    if fixed.ridge is not None:
+        return fixed
+    if isinstance(ridge, float):
+        return replace(fixed, ridge=ridge)
+    tuned = tune(optimisation, fixed.representation)
+    return SolverResult.of_search(fixed.representation, True, tuned.ridge)
 
 
 def _checked_problems(problem: Problem | Sequence[Problem]) -> list[Problem]:

@@ -107,6 +107,7 @@ class UpstreamSettings:
     prior: str
     n_pre: int
     sigma_pre: float
+    upstream_tasks: int | None
     objective: str
 
 

@@ -1,4 +1,4 @@
-"""The upstream stage of a study: what a learner believes of B⋆ after OLS."""
+"""The upstream stage of a study: what a learner believes of B⋆."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,8 +11,7 @@ from feature_transfer.study.cases import Method, Pretraining, ProblemSettings, U
 from feature_transfer.study.fingerprints import digest
 from feature_transfer.study.problems import Problems, seed_of
 from feature_transfer.study.running import Progress
-from feature_transfer.upstream.estimate import believed_problem, upstream_problem
-from feature_transfer.upstream.ols import least_squares
+from feature_transfer.upstream.estimate import Learner, Upstream
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Estimate:
 
     features: np.ndarray
     task_variances: np.ndarray  #: the diagonal of Σ_α
-    error: float  #: ‖B̃ − B⋆‖/‖B⋆‖ in the operator norm
+    error: float  #: ‖B̃ − B⋆‖/‖B⋆‖ in the operator norm, with the upstream tasks as columns
 
     def add_to(self, archive: Archive, key: str) -> None:
         """Store the estimate under this name."""
@@ -31,20 +30,26 @@ class Estimate:
 
 def estimate(pretraining: Pretraining, problems: Problems) -> Iterator[tuple[str, Estimate]]:
     """Draw the upstream data once, and yield each wanted estimate with its name in the cache."""
-    problem = problems[pretraining.problem]
-    covariance = problems.other_covariance(pretraining.problem, "upstream_covariance")
-    sizes = [upstream.n_pre for upstream in pretraining.estimates]
-    progress = Progress(problem.features.shape[1], "upstream tasks fitted")
-    fits = least_squares(
-        upstream_problem(problem, covariance), sizes, seed_of(pretraining.problem), progress
+    settings = pretraining.problem
+    problem, covariance = (
+        problems[settings],
+        problems.other_covariance(settings, "upstream_covariance"),
     )
-    norm = np.linalg.norm(problem.features, 2) or 1.0
-    for upstream in pretraining.estimates:
-        fit, noise = fits[upstream.n_pre], upstream.sigma_pre
-        believed = believed_problem(problem, fit, noise, upstream.prior, upstream.objective)
-        error = float(np.linalg.norm(fit.features(noise).numpy() - problem.features, 2) / norm)
-        found = Estimate(believed.features, believed.task_covariance.diagonal(), error)
-        yield _key(pretraining.problem, upstream), found
+    for count in dict.fromkeys(wanted.upstream_tasks for wanted in pretraining.estimates):
+        upstream = Upstream(problem, covariance, count, seed_of(settings))
+        learners = {
+            wanted: Learner(wanted.prior, wanted.n_pre, wanted.sigma_pre)
+            for wanted in pretraining.estimates
+            if wanted.upstream_tasks == count
+        }
+        progress = Progress(upstream.tasks.shape[1], "upstream tasks fitted")
+        fits, truth = upstream.fits(list(learners.values()), progress), upstream.tasks.numpy()
+        norm = np.linalg.norm(truth, 2) or 1.0
+        for wanted, learner in learners.items():
+            believed = upstream.believed_problem(fits[learner], wanted.objective)
+            error = float(np.linalg.norm(fits[learner].tasks.numpy() - truth, 2) / norm)
+            found = Estimate(believed.features, believed.task_covariance.diagonal(), error)
+            yield _key(settings, wanted), found
 
 
 def estimates_for(method: Method, file: CacheFile | None) -> list[Estimate]:

@@ -1,11 +1,18 @@
 """The problem that a learner believes in after Appendix H's upstream stage."""
 
-import torch
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
+import torch
+from torch import Tensor
+
+from feature_transfer.errors import InputError
 from feature_transfer.model.covariance import Covariance
 from feature_transfer.model.inputs import Array, as_count, as_nonnegative, check_choice
-from feature_transfer.model.problem import Problem, covariance_of_size
-from feature_transfer.upstream.ols import LeastSquares, least_squares
+from feature_transfer.model.problem import Problem, Whitened, covariance_of_size
+from feature_transfer.upstream import posterior
+from feature_transfer.upstream.draws import TaskData, data_of_task, upstream_tasks
+from feature_transfer.upstream.ols import least_squares
 
 
 def estimate_problem(
@@ -16,59 +23,129 @@ def estimate_problem(
     objective: str = "average",
     seed: int = 0,
     upstream_covariance: Array | None = None,
+    upstream_tasks: int | None = None,
 ) -> Problem:
-    """Draw n_pre > p upstream rows for each column of B⋆, and return the estimated problem.
+    """Draw n_pre rows for each upstream task, and return the problem that a learner estimates.
 
-    Σ, Σ_α and σ² are known. `prior="ols"` plugs the OLS estimate B̃ in for B⋆, which is dangerous
-    when upstream data are scarce. `prior="noise_aware"` uses the posterior mean of the task prior.
-    Upstream rows have the covariance `upstream_covariance`, which is known too, or else Σ.
+    Args:
+        prior: `ols` plugs the OLS estimates in, which needs n_pre > p and is dangerous near it.
+            `noise_aware` takes the posterior mean of E[β⋆β⋆ᵀ], at any n_pre. It knows σ_pre.
+        upstream_covariance: of the upstream rows; None is Σ. The learner knows both, and σ².
+        upstream_tasks: how many tasks to draw as downstream ones are. With None they are the q
+            columns of B⋆, as in Example 2.1, and the learner knows Σ_α.
     """
-    n_pre, sigma_pre = as_count(n_pre, "n_pre"), as_nonnegative(sigma_pre, "sigma_pre")
     check_choice(prior, "prior", ("ols", "noise_aware"))
     check_choice(objective, "objective", ("average", "worst"))
-    upstream = upstream_problem(problem, upstream_covariance)
-    fit = least_squares(upstream, [n_pre], as_count(seed, "seed", least=0))[n_pre]
-    return believed_problem(problem, fit, sigma_pre, prior, objective)
+    count = None if upstream_tasks is None else as_count(upstream_tasks, "upstream_tasks")
+    learner = Learner(prior, as_count(n_pre, "n_pre"), as_nonnegative(sigma_pre, "sigma_pre"))
+    upstream = Upstream(problem, upstream_covariance, count, as_count(seed, "seed", least=0))
+    return upstream.believed_problem(upstream.fits([learner])[learner], objective)
 
 
-def upstream_problem(problem: Problem, covariance: Array | Covariance | None) -> Problem:
-    """Return the problem that upstream data come from: the same B⋆, with this covariance."""
-    if covariance is None:
-        return problem
-    features = problem.features
-    return Problem(covariance_of_size(covariance, "upstream_covariance", len(features)), features)
+@dataclass(frozen=True)
+class Learner:
+    prior: str
+    n_pre: int
+    sigma_pre: float
 
 
-def believed_problem(
-    problem: Problem, fit: LeastSquares, sigma_pre: float, prior: str, objective: str
-) -> Problem:
-    """Return the problem with B⋆ replaced by what the prior makes of the upstream fit."""
-    estimate = fit.features(sigma_pre)
-    if prior == "ols" or sigma_pre == 0:
-        return problem.with_tasks(estimate, problem.task_covariance)
-    # A column of B̃ errs with covariance σ²_pre·Σ⁻¹/(n_pre − h − 1). So along Σ's eigenvectors it
-    # is B⋆ plus noise of variance σ²_pre/information.
-    space, (p, q) = fit.space, estimate.shape
-    information = max(fit.n_pre - space.rank - 1, 1) * space.eta
-    along = space.basis.T @ estimate
+@dataclass(frozen=True)
+class Fit:
+    """What a learner makes of the upstream tasks."""
 
-    # With columns N(0, s²I), choose σ²_pre/s² by marginal likelihood, at the best σ²_pre for each.
-    ratios = information.mean() * torch.logspace(-16, 8, 2401, dtype=torch.float64)
-    signal_to_noise = information[:, None] / ratios
-    squares = (information * along.square().mean(1)) @ (1 / (1 + signal_to_noise))
-    squares += sigma_pre**2 * fit.unit_residual
-    best = (signal_to_noise.log1p().sum(0) + fit.n_pre * squares.clamp(min=1e-300).log()).argmin()
-    precisions = information + ratios[best]  # of the posterior, in units of 1/σ²_pre
-    mean = space.basis @ ((information / precisions)[:, None] * along)
-    covariance_root = space.basis * (q * squares[best] / fit.n_pre / precisions).sqrt()
-    if space.rank < p:  # where upstream rows never vary, the posterior is the prior
-        unseen = torch.linalg.qr(space.basis, mode="complete").Q[:, space.rank :]
-        prior_root = unseen * (q * squares[best] / fit.n_pre / ratios[best]).sqrt()
-        covariance_root = torch.cat([covariance_root, prior_root], dim=1)
+    learner: Learner
+    tasks: Tensor  #: the estimates, as p × tasks
+    prior_variance: float | None  #: s², for the noise-aware prior
 
-    # E[B⋆B⋆ᵀ] is B̄B̄ᵀ plus q posterior covariances, whose root joins B̄ as further features.
-    # Σ_α grows to keep the mean, or the radius, of the tasks.
-    known = torch.tensor(problem.task_covariance)
-    covariance = torch.block_diag(known, known.trace() / q * torch.eye(p).to(known))
-    growth = len(covariance) / q if objective == "average" else 1.0
-    return problem.with_tasks(torch.cat([mean, covariance_root], dim=1), growth * covariance)
+
+class Upstream:
+    """One draw of a problem's upstream tasks and their data, which any learners can share."""
+
+    def __init__(
+        self, problem: Problem, covariance: Array | Covariance | None, count: int | None, seed: int
+    ) -> None:
+        self.problem, self.drawn, self.seed = problem, count is not None, seed
+        self.tasks = upstream_tasks(problem, count, seed)
+        if covariance is not None:
+            checked = covariance_of_size(covariance, "upstream_covariance", len(self.tasks))
+            problem = Problem(checked, problem.features)
+        self.space: Whitened = problem.whitened()
+
+    def fits(
+        self, learners: Sequence[Learner], progress: Callable[[int], None] = lambda tasks: None
+    ) -> dict[Learner, Fit]:
+        """Return each learner's estimates."""
+        space, (p, count) = self.space, self.tasks.shape
+        for learner in learners:
+            if learner.prior == "ols" and learner.n_pre <= p:
+                raise InputError(
+                    f"OLS needs more upstream rows than features, but n_pre is {learner.n_pre} "
+                    f"and p is {p}. The prior noise_aware takes any number."
+                )
+        variances = self._prior_variances([one for one in learners if one.prior != "ols"])
+        estimates = {learner: space.eta.new_empty(count, space.rank) for learner in learners}
+        for place, task, data, learner in self._data(learners, progress):
+            if learner.prior == "ols":
+                found = least_squares(data, task, learner.sigma_pre)
+            else:
+                whitened_variances = variances[learner] * space.eta
+                found = posterior.posterior_mean(data, task, learner.sigma_pre, whitened_variances)
+            estimates[learner][place] = found
+        return {
+            learner: Fit(learner, space.basis @ (rows / space.eta.sqrt()).T, variances.get(learner))
+            for learner, rows in estimates.items()
+        }
+
+    def believed_problem(self, fit: Fit, objective: str) -> Problem:
+        """Return the problem with B⋆ replaced by what the learner has estimated."""
+        means, space, (p, count) = fit.tasks, self.space, fit.tasks.shape
+        known = torch.tensor(self.problem.task_covariance)
+        if self.drawn:
+            known = means.new_ones(count).diag()
+        if fit.prior_variance is None:
+            return self.problem.with_tasks(means, known)
+
+        learner, everywhere = fit.learner, 0.0
+        remaining = posterior.remaining_variances(
+            fit.prior_variance, space, learner.n_pre, learner.sigma_pre
+        )
+        if self.drawn:  # a new task also differs from the few that were seen
+            kept = posterior.share_to_keep(means)
+            everywhere = (1 - kept) * float(means.square().mean())
+            means = kept**0.5 * means
+        root = space.basis * (remaining + everywhere).sqrt()
+        if space.rank < p:  # where upstream rows never vary, the posterior is the prior
+            unseen = torch.linalg.qr(space.basis, mode="complete").Q[:, space.rank :]
+            root = torch.cat([root, unseen * fit.prior_variance**0.5], dim=1)
+        if not root.any():
+            return self.problem.with_tasks(means, known)
+
+        # The second moment is B̄B̄ᵀ plus a posterior covariance for each task, whose root joins B̄
+        # as further features. Σ_α grows to keep the mean, or the radius, of the tasks.
+        covariance = torch.block_diag(known, known.trace() / count * torch.eye(p).to(known))
+        growth = len(covariance) / count if objective == "average" else 1.0
+        features = torch.cat([means, count**0.5 * root], dim=1)
+        return self.problem.with_tasks(features, growth * covariance)
+
+    def _prior_variances(self, learners: Sequence[Learner]) -> dict[Learner, float]:
+        energies = {learner: self.tasks.new_empty(self.tasks.shape[1]) for learner in learners}
+        for place, task, data, learner in self._data(learners):
+            energies[learner][place] = posterior.signal_energy(data, task, learner.sigma_pre)
+        return {
+            learner: posterior.prior_variance(own, self.space, learner.n_pre, learner.sigma_pre)
+            for learner, own in energies.items()
+        }
+
+    def _data(
+        self, learners: Sequence[Learner], progress: Callable[[int], None] = lambda tasks: None
+    ) -> Iterator[tuple[int, Tensor, TaskData, Learner]]:
+        """Yield each task's place, the whitened task and its data, for each learner."""
+        if not learners:
+            return
+        sizes = sorted({learner.n_pre for learner in learners})
+        for place, task in enumerate(self.space.whiten(self.tasks).T):
+            for data in data_of_task(place, self.space.rank, sizes, self.seed):
+                for learner in dict.fromkeys(learners):
+                    if learner.n_pre == data.n_pre:
+                        yield place, task, data, learner
+            progress(1)
