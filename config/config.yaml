@@ -1,7 +1,8 @@
 # yaml-language-server: $schema=schema.json
 #
-# Both papers at full size, and our extensions. README.md in this folder explains every key. Settings
-# that are left out take the paper's defaults: n = 100, p = m = k = 200, q = 50, σ² = 1 and SNR 10.
+# Both papers at full size, and our extensions. README.md in this folder explains every key.
+# Settings that are left out take the paper's defaults: n = 100, p = m = k = 200, q = 50, σ² = 1
+# and SNR 10.
 seed: 0
 claims: true
 
@@ -157,10 +158,10 @@ experiments:
         k: [10, 40, 70, 100, 130, 160, 240, 280, 340, 420, 520, 650, 800]
   decaying_projections: {<<: *projections, covariance: power_law, snr: 3}
 
-  # Beyond the paper.
+  # Beyond the paper. Algorithm 1 covers none of this, so these name their solver.
   shift:
     <<: &beyond {p: 120, n: 60, q: 30, snr: 3, covariance: ar, predictors: *predictors,
-                 simulation: {designs: 60, tasks: 20}}
+                 solver: auto, simulation: {designs: 60, tasks: 20}}
     test_covariance: ar
     sweep:
       test_covariance_rho: [-0.8, -0.6, -0.4, -0.2, 0, 0.25, 0.5, 0.65, 0.8]
@@ -299,9 +300,9 @@ figures:
     kind: upstream
     experiments: [upstream]
     caption: >-
-      Above, the errors of upstream OLS beside Theorem H.1's rate. Below, our own test, with B⋆ scaled
-      down to columns of unit norm: the plug-in EEP forecasts a near-optimal risk however scarce the
-      data, and the noise-aware EEP forecasts its true risk.
+      Above, the errors of upstream OLS beside Theorem H.1's rate. Below, our own test, with B⋆
+      scaled down to columns of unit norm: the plug-in EEP forecasts a near-optimal risk however
+      scarce the data, and the noise-aware EEP forecasts its true risk.
   minimax:
     experiments:
       - {experiment: minimax, where: {score: average}, title: average over tasks}

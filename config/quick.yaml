@@ -71,7 +71,8 @@ experiments:
       n_pre: [90, 160, 400, 1600]
       sigma_pre: [0.25, 0.5, 1]
       prior: [known, ols, noise_aware]
-  upstream_unscaled: {n: 40, p: 80, q: 20, predictors: [rp, eep], prior: ols, sweep: {n_pre: [88, 400]}}
+  upstream_unscaled:
+    {n: 40, p: 80, q: 20, predictors: [rp, eep], prior: ols, sweep: {n_pre: [88, 400]}}
 
   minimax:
     <<: *small
@@ -134,10 +135,10 @@ experiments:
         k: [3, 15, 30, 42, 81, 120, 180, 240]
   decaying_projections: {<<: *projections, covariance: power_law, snr: 3}
 
-  # Beyond the paper.
+  # Beyond the paper. Algorithm 1 covers none of this, so these name their solver.
   shift:
     <<: &beyond {p: 48, n: 24, q: 12, snr: 3, covariance: ar, predictors: *predictors,
-                 simulation: {designs: 30, tasks: 20}}
+                 solver: auto, simulation: {designs: 30, tasks: 20}}
     test_covariance: ar
     sweep:
       test_covariance_rho: [-0.8, -0.4, 0, 0.5, 0.8]
@@ -276,9 +277,9 @@ figures:
     kind: upstream
     experiments: [upstream]
     caption: >-
-      Above, the errors of upstream OLS beside Theorem H.1's rate. Below, our own test, with B⋆ scaled
-      down to columns of unit norm: the plug-in EEP forecasts a near-optimal risk however scarce the
-      data, and the noise-aware EEP forecasts its true risk.
+      Above, the errors of upstream OLS beside Theorem H.1's rate. Below, our own test, with B⋆
+      scaled down to columns of unit norm: the plug-in EEP forecasts a near-optimal risk however
+      scarce the data, and the noise-aware EEP forecasts its true risk.
   minimax:
     experiments:
       - {experiment: minimax, where: {score: average}, title: average over tasks}

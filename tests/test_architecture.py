@@ -73,7 +73,7 @@ def test_public_names_have_real_types(tmp_path):
     (tmp_path / "use.py").write_text("\n".join(lines))
     output = call([sys.executable, "-m", "mypy", "src", tmp_path / "use.py"], ROOT, fails=True)
     errors = re.findall(r"use.py:\d+: error: (.*)", output)
-    assert len(errors) == 2 and '"optimise"' in errors[0] and '"Problem"' in errors[1]
+    assert len(errors) == 2 and '"optimise"' in errors[0] and 'expected "Problem' in errors[1]
     total, *revealed = re.findall(r'Revealed type is "(.*)"', output)
     assert total.endswith("float")
     assert len(revealed) == len(ft.__all__) and all(kind.startswith("def ") for kind in revealed)
