@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from feature_transfer.solvers.predictors import PREDICTORS
 from feature_transfer.study.plots.canvas import Canvas, legend_entry, log_axis, log_values
@@ -84,7 +83,7 @@ class Sweeps:
         ylabel = ", ".join(QUANTITIES[quantity] for quantity in quantities)
         self.canvas.label(axes, setting_label(x), ylabel, plain(panel.title))
         if table["x"].dtype.kind == "i":
-            axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
+            axes.locator_params("x", integer=True)
         if panel.xscale == "log" and table["x"].dtype.kind in "if" and table["x"].min() > 0:
             log_axis(axes, "x")
         if self.figure.yscale == "log":
