@@ -9,7 +9,6 @@ from feature_transfer.study.grid import Points
 from feature_transfer.study.problems import Problems
 from feature_transfer.study.running import environment
 from feature_transfer.study.simulating import Block
-from feature_transfer.study.solutions import choice_for
 
 with job(snakemake):
     device = snakemake.params.device
@@ -19,9 +18,7 @@ with job(snakemake):
     problems = Problems(snakemake.input.problems)
     solutions = CacheFile(snakemake.input.solutions)
     with write_archive(snakemake.output.tallies) as archive:
-        for curve in curves:
-            case = curve.case
-            tallies = block.simulate(curve, problems[case.problem], choice_for(case, solutions))
-            archive.add(f"{case.key}/tallies", tallies)
-            archive.add(f"{case.key}/sizes", curve.sizes)
+        for curve, tallies in block.simulate(problems, solutions):
+            archive.add(f"{curve.case.key}/tallies", tallies)
+            archive.add(f"{curve.case.key}/sizes", curve.sizes)
         archive.add_json("environment", environment(device))

@@ -1,12 +1,17 @@
 """A checked covariance matrix and its eigenbasis, computed once for each device."""
 
+from typing import NamedTuple
+
+import numpy as np
 import torch
 from torch import Tensor
 
 from feature_transfer.errors import InputError
-from feature_transfer.model.draws import stream
+from feature_transfer.model.canonical import canonical
 from feature_transfer.model.inputs import Array, as_tensor
-from feature_transfer.model.linalg import EPSILON, MAX_GRAM_SPREAD, Eigenpairs, identity, ties
+from feature_transfer.model.limits import check_dense, check_memory
+from feature_transfer.model.linalg import EPSILON, MAX_GRAM_SPREAD, Eigenpairs, ties
+from feature_transfer.model.structure import Matrix, PermutedDiagonal
 
 #: The widest ratio of Σ's positive eigenvalues. Its root leaves a factor of Σ four good digits.
 MAX_SPREAD = 1e24
@@ -14,58 +19,81 @@ MAX_SPREAD = 1e24
 LEAST_GAP = 100
 
 
+class Spectrum(NamedTuple):
+    """A covariance's positive eigenvalues η, descending, and their eigenvectors U (p×h)."""
+
+    values: Tensor
+    vectors: Matrix
+
+
 class Covariance:
-    """A symmetric positive semidefinite matrix. A vector stands for a diagonal one.
+    """A symmetric positive semidefinite matrix. A diagonal one is held as a vector, however given.
 
     Every check is made on the correlation matrix, so none depends on the features' units.
     """
 
     def __init__(self, value: Array, name: str) -> None:
-        matrix = as_tensor(value, name, (1, 2))
-        if matrix.ndim == 1:
-            matrix = matrix.diag()
-        size = len(matrix)
-        if size == 0 or matrix.shape != (size, size):
-            raise InputError(f"{name} must be a square matrix, but has shape {(*matrix.shape,)}")
         self.name = name
+        #: The diagonal, or else the matrix.
+        self.values = _diagonal_or_matrix(value, name)
+        self.size, self.is_diagonal = len(self.values), self.values.ndim == 1
         single_precision = "float32" in str(getattr(value, "dtype", ""))
         #: The correlation matrix's eigenvalues below this share of the largest are rounding error.
-        self.resolution = 2.0**-22 if single_precision else max(size, 16) * EPSILON
-        self.matrix = (matrix + matrix.T) / 2
-        self.is_diagonal = bool(matrix.count_nonzero() == matrix.diagonal().count_nonzero())
-        deviations = _deviations(matrix)
-        correlation = matrix.div_(deviations).div_(deviations[:, None])
-        slack = max(self.resolution, 1e-10) * float(correlation.abs().sum(0).max())
-        if (correlation - correlation.T).abs().max() > slack:
-            raise InputError(f"{name} must be symmetric")
-        correlation.diagonal().add_(slack)
-        if correlation.diagonal().min() < 0 or (
-            not self.is_diagonal and torch.linalg.cholesky_ex(correlation).info != 0
-        ):
+        self.resolution = 2.0**-22 if single_precision else max(self.size, 16) * EPSILON
+        slack = max(self.resolution, 1e-10)
+        if self.is_diagonal:
+            is_semidefinite = self.values.min() >= -slack * self.values.abs().max()
+        else:
+            matrix, self.values = self.values, (self.values + self.values.T).div_(2)
+            deviations = _deviations(matrix)
+            correlation = matrix.div_(deviations).div_(deviations[:, None])
+            slack *= float(correlation.abs().sum(0).max())
+            if (correlation - correlation.T).abs_().max() > slack:
+                raise InputError(f"{name} must be symmetric")
+            correlation.diagonal().add_(slack)
+            is_semidefinite = torch.linalg.cholesky_ex(correlation).info == 0
+        if not is_semidefinite:
             raise InputError(f"{name} must be positive semidefinite, but has a negative eigenvalue")
-        self._eigenpairs: dict[torch.device, Eigenpairs] = {}
+        self._eigenpairs: dict[torch.device, Spectrum] = {}
         self._rank_is_clear = True
 
-    def eigenpairs(self, device: torch.device) -> Eigenpairs:
-        """Return the positive eigenvalues η, descending, and their eigenvectors U (p×h)."""
+    @property
+    def matrix(self) -> Tensor:
+        """The whole matrix. A diagonal one is built each time."""
+        if not self.is_diagonal:
+            return self.values
+        needs = f"{self.name} is too large to write out as a {self.size:,}×{self.size:,} matrix"
+        check_memory(self.size**2, needs, self.values.device)
+        return self.values.diag()
+
+    @property
+    def trace(self) -> float:
+        """The sum of the variances."""
+        return float(self.values.sum() if self.is_diagonal else self.values.trace())
+
+    def eigenpairs(self, device: torch.device) -> Spectrum:
+        """Return the positive eigenvalues and their eigenvectors, on the device."""
         if device not in self._eigenpairs:
-            matrix = self.matrix.to(device)
-            if self.is_diagonal:
-                values, order = matrix.diagonal().sort(descending=True, stable=True)
-                rank = int((values > 0).sum())
-                pairs = Eigenpairs(values[:rank], identity(len(matrix), matrix)[:, order[:rank]])
-            else:
-                values, vectors = torch.linalg.eigh(matrix)
-                if values[0] > max(1 / MAX_GRAM_SPREAD, self.resolution) * values[-1]:
-                    values, vectors = values.flip(0), vectors.flip(1)
-                else:
-                    del vectors
-                    values, vectors = self._eigenpairs_by_factor(matrix)
-                pairs = Eigenpairs(values, _canonical(values, vectors))
-            self._eigenpairs[device] = pairs
+            self._eigenpairs[device] = self._decomposed(device)
         return self._eigenpairs[device]
 
-    def resolved_eigenpairs(self, device: torch.device) -> Eigenpairs:
+    def _decomposed(self, device: torch.device) -> Spectrum:
+        if self.is_diagonal:
+            values, order = self.values.to(device).sort(descending=True, stable=True)
+            rank = int((values > 0).sum())
+            basis = PermutedDiagonal.in_rows(order[:rank], values.new_ones(rank), self.size)
+            return Spectrum(values[:rank], basis)
+        check_dense(self.size, self.name, device)
+        matrix = self.values.to(device)
+        values, vectors = torch.linalg.eigh(matrix)
+        if values[0] > max(1 / MAX_GRAM_SPREAD, self.resolution) * values[-1]:
+            values, vectors = values.flip(0), vectors.flip(1)
+        else:
+            del vectors
+            values, vectors = self._eigenpairs_by_factor(matrix)
+        return Spectrum(values, canonical(vectors, ties(values)))
+
+    def resolved_eigenpairs(self, device: torch.device) -> Spectrum:
         """Return `eigenpairs`, or refuse if rounding leaves the rank or small values in doubt.
 
         The risk of a ridgeless fit depends on the rank of Σ, however small its last eigenvalue.
@@ -83,7 +111,7 @@ class Covariance:
                 f"and over {MAX_SPREAD:.0e} cannot be resolved. Rescale the features, or set "
                 "the variances that stand for zero to zero."
             )
-        return Eigenpairs(values, vectors)
+        return Spectrum(values, vectors)
 
     def _eigenpairs_by_factor(self, matrix: Tensor) -> Eigenpairs:
         """Take the rank from the correlation matrix, and the eigenpairs from the SVD of a factor.
@@ -104,7 +132,7 @@ class Covariance:
     def times_root(self, left: Tensor) -> Tensor:
         """Return `left` times this matrix's symmetric square root."""
         if self.is_diagonal:
-            return left * self.matrix.diagonal().to(left.device).clamp(min=0).sqrt()
+            return left * self.values.to(left.device).clamp(min=0).sqrt()
         values, vectors = self.eigenpairs(left.device)
         return (left @ vectors * values.sqrt()) @ vectors.T
 
@@ -116,18 +144,20 @@ def _deviations(matrix: Tensor) -> Tensor:
     return torch.where(variances > 0, variances, largest).sqrt()
 
 
-def _canonical(values: Tensor, vectors: Tensor) -> Tensor:
-    """Fix each sign, and the basis within each tie, against fixed reference directions.
-
-    Simulation draws its designs in this basis, so it must not depend on the LAPACK build.
-    """
-    runs = ties(values)
-    count = max((run.stop - run.start for run in runs), default=1)
-    reference = stream(0, "reference").standard_normal((count, len(vectors)))
-    directions = torch.from_numpy(reference).to(vectors.device).T
-    vectors = torch.where(directions[:, 0] @ vectors < 0, -vectors, vectors)
-    for run in runs:
-        block = vectors[:, run]
-        rotation, triangle = torch.linalg.qr(block.T @ directions[:, : block.shape[1]])
-        vectors[:, run] = block @ (rotation * triangle.diagonal().sign())
-    return vectors
+def _diagonal_or_matrix(value: Array, name: str) -> Tensor:
+    """Return the diagonal if there is nothing else. A matrix is copied only if it can be used."""
+    array = value if isinstance(value, np.ndarray | Tensor) else as_tensor(value, name, (1, 2))
+    if array.ndim in (1, 2) and (not len(array) or len(array) != array.shape[-1]):
+        raise InputError(f"{name} must be a square matrix, but has shape {(*array.shape,)}")
+    if array.ndim == 2:
+        diagonal: Array
+        if isinstance(array, Tensor):
+            diagonal, device = array.diagonal(), array.device
+            is_diagonal = bool(array.count_nonzero() == diagonal.count_nonzero())
+        else:
+            diagonal, device = np.asarray(array).diagonal(), torch.device("cpu")
+            is_diagonal = bool(np.count_nonzero(array) == np.count_nonzero(diagonal))
+        if is_diagonal:
+            return as_tensor(diagonal, name, (1,))
+        check_dense(len(array), name, device)
+    return as_tensor(array, name, (1, 2))

@@ -1,16 +1,21 @@
 """Decompositions of a factor, by the fastest route that keeps the small eigenvalues accurate."""
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from feature_transfer.model.limits import check_dense
+
 EPSILON = torch.finfo(torch.float64).eps
 
 #: Forming a Gram matrix costs its smallest eigenvalue a relative error of EPSILON times the spread
 #: of the spectrum. Past this spread the factor is decomposed by the slower SVD.
 MAX_GRAM_SPREAD = 1e7
+#: The most numbers in one intermediate array of `in_pieces`.
+PIECE = 2**20
 
 
 class Eigenpairs(NamedTuple):
@@ -25,6 +30,7 @@ def gram_eigh(factor: Tensor, diagonal: Tensor | None = None) -> Eigenpairs:
     eigenvalue is not zero to rounding are returned.
     """
     h, k = factor.shape
+    check_dense(min(h, k) if diagonal is None else h, "this kernel", factor.device)
     if diagonal is not None and k == 0:
         values, order = diagonal.sort(descending=True, stable=True)
         return Eigenpairs(values, identity(h, diagonal)[:, order])
@@ -57,9 +63,9 @@ def numerical_rank(values: Tensor, size: int) -> int:
     return int((values > size * EPSILON * values.max()).sum()) if len(values) else 0
 
 
-def ties(values: Tensor) -> list[slice]:
-    """Return the runs of two or more sorted eigenvalues that are equal to rounding."""
-    tolerance = (256 * EPSILON * values.max()).minimum(1e-6 * values[1:])
+def ties(values: Tensor, rounding: float = 256 * EPSILON) -> list[slice]:
+    """Return the runs of sorted eigenvalues that are equal, to this share of the largest."""
+    tolerance = (rounding * values.max()).minimum(1e-6 * values[1:])
     breaks = (values.diff().abs() > tolerance).nonzero().flatten() + 1
     edges = [0, *breaks.tolist(), len(values)]
     return [slice(start, stop) for start, stop in pairwise(edges) if stop - start > 1]
@@ -73,6 +79,11 @@ def identity(size: int, like: Tensor) -> Tensor:
 def counting(size: int, like: Tensor) -> Tensor:
     """Return 1, 2, …, size, with the type and device of `like`."""
     return torch.arange(1, size + 1, dtype=like.dtype, device=like.device)
+
+
+def in_pieces(function: Callable[[Tensor], Tensor], grid: Tensor, width: int) -> Tensor:
+    """Return `function(grid)`, a few points at a time if each takes `width` numbers of memory."""
+    return torch.cat([function(piece) for piece in grid.split(max(PIECE // width, 1))])
 
 
 def _is_diagonal(gram: Tensor) -> bool:

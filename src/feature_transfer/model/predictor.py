@@ -24,12 +24,14 @@ def fit_coefficients(
     if len(labels) != len(design) or not len(design):
         raise InputError(f"X has {len(design)} rows and y has {len(labels)}; both need n ≥ 1")
     factor = representation.kernel_factor(design.shape[1], design.device)
-    root = representation.floor**0.5
-    # With K = ΦΦᵀ and Φ = [√floor·I, E], this is ridge regression on the features XΦ.
+    root = representation.kernel_diagonal(design.device).sqrt()
+    # With K = ΦΦᵀ and Φ = [diag(√d), E], this is ridge regression on the features XΦ.
     lifted = torch.cat([root * design, design @ factor], dim=1)
     left, singular, right = torch.linalg.svd(lifted, full_matrices=False)
     rank = numerical_rank(singular, max(lifted.shape))
     gain = singular[:rank] / (singular[:rank] ** 2 + ridge)
-    weights = (right[:rank].T * gain) @ (left[:, :rank].T @ labels.to(design.device))
+    columns = labels.reshape(len(labels), -1).to(design.device)
+    weights = (right[:rank].T * gain) @ (left[:, :rank].T @ columns)
     on_covariates, on_features = weights.split([design.shape[1], factor.shape[1]])
-    return (root * on_covariates + factor @ on_features).cpu().numpy()
+    coefficients = root[:, None] * on_covariates + factor @ on_features
+    return coefficients.reshape(len(root), *labels.shape[1:]).cpu().numpy()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from feature_transfer.errors import InputError
-from feature_transfer.model.covariance import Covariance
+from feature_transfer.model.covariance import Covariance, Spectrum
 from feature_transfer.model.inputs import (
     Array,
     as_device,
@@ -16,8 +16,8 @@ from feature_transfer.model.inputs import (
     as_tensor,
     check_choice,
 )
-from feature_transfer.model.linalg import Eigenpairs
 from feature_transfer.model.shift import Shift
+from feature_transfer.model.structure import Matrix, PermutedDiagonal, is_large_and_thin
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Whitened:
     """
 
     eta: Tensor
-    basis: Tensor
+    basis: Matrix  #: U (p×h)
     tasks: Tensor
     worst: bool
     noise_variance: float
@@ -43,6 +43,10 @@ class Whitened:
         """Return Rᵀ times the columns of a p×k matrix."""
         return self.eta.sqrt()[:, None] * (self.basis.T @ vectors.to(self.eta.device))
 
+    def keeps_structure(self, columns: int) -> bool:
+        """Return whether Σ is diagonal, and so large that this many columns are few beside it."""
+        return isinstance(self.basis, PermutedDiagonal) and is_large_and_thin(self.rank, columns)
+
 
 class Problem:
     """Downstream tasks y = xᵀB⋆α⋆ + ε with x ~ N(0, Σ) and ε ~ N(0, σ²).
@@ -56,8 +60,8 @@ class Problem:
         test_covariance: Σ′, p×p, the covariance of the rows on which the risk is measured; None
             is Σ. Its range may leave that of Σ.
 
-    A vector stands for a diagonal covariance. A problem is immutable, and keeps Σ's
-    eigendecomposition between calls.
+    A vector stands for a diagonal covariance, which then takes no p×p matrix. A problem is
+    immutable, and keeps Σ's eigendecomposition between calls.
     """
 
     def __init__(
@@ -72,22 +76,37 @@ class Problem:
         self._features = as_tensor(features, "features")
         self._covariance = covariance = covariance_of_size(covariance, "covariance")
         p, q = self._features.shape
-        if p != len(covariance.matrix) or q == 0:
+        if p != covariance.size or q == 0:
             raise InputError(
-                f"features must have {len(covariance.matrix)} rows, as covariance has, and at "
+                f"features must have {covariance.size} rows, as covariance has, and at "
                 f"least one column, but has shape {(p, q)}"
             )
-        given = np.eye(q) if task_covariance is None else task_covariance
+        given = np.ones(q) if task_covariance is None else task_covariance
         self._task_covariance = Covariance(given, "task_covariance")
-        if len(self._task_covariance.matrix) != q:
+        if self._task_covariance.size != q:
             raise InputError(f"task_covariance must be {q}×{q}, as features has {q} columns")
         self._test_covariance = None
         if test_covariance is not None:
             self._test_covariance = covariance_of_size(test_covariance, "test_covariance", p)
 
     @property
+    def p(self) -> int:
+        """The number of covariates."""
+        return self._features.shape[0]
+
+    @property
+    def q(self) -> int:
+        """The number of columns of B⋆."""
+        return self._features.shape[1]
+
+    @property
+    def is_shifted(self) -> bool:
+        """Whether test rows have a covariance of their own."""
+        return self._test_covariance is not None
+
+    @property
     def covariance(self) -> np.ndarray:
-        """Σ (p×p), read-only."""
+        """Σ (p×p), read-only. A diagonal one is written out each time."""
         return as_numpy(self._covariance.matrix)
 
     @property
@@ -122,7 +141,7 @@ class Problem:
         features = self._features.to(device)
         q = features.shape[1]
         if objective == "worst":
-            return features * float(self._task_covariance.matrix.trace() / q) ** 0.5
+            return features * (self._task_covariance.trace / q) ** 0.5
         return self._task_covariance.times_root(features) / q**0.5
 
     def whitened(self, objective: str = "average", device: str | torch.device = "cpu") -> Whitened:
@@ -133,22 +152,21 @@ class Problem:
         tasks = eta.sqrt()[:, None] * (basis.T @ factor)
         shift = None
         if self._test_covariance is not None:
-            shift = Shift.between(Eigenpairs(eta, basis), self._test_covariance, factor)
+            shift = Shift.between(Spectrum(eta, basis), self._test_covariance, factor)
         return Whitened(eta, basis, tasks, objective == "worst", self._noise_variance, shift)
 
     def __repr__(self) -> str:
-        p, q = self._features.shape
-        shifted = "" if self._test_covariance is None else ", with a test_covariance"
-        sizes = f"p={p}, q={q}, noise_variance={self._noise_variance:g}"
+        shifted = ", with a test_covariance" if self.is_shifted else ""
+        sizes = f"p={self.p}, q={self.q}, noise_variance={self._noise_variance:g}"
         return f"{type(self).__name__}({sizes}{shifted})"
 
 
 def covariance_of_size(value: Array | Covariance, name: str, p: int | None = None) -> Covariance:
     """Return the checked covariance of some rows, which must be p×p if p is given."""
     covariance = value if isinstance(value, Covariance) else Covariance(value, name)
-    size = len(covariance.matrix)
+    size = covariance.size
     if p is not None and size != p:
         raise InputError(f"{name} must be {p}×{p}, as covariance is, but is {size}×{size}")
-    if not covariance.matrix.any():
+    if not covariance.values.any():
         raise InputError(f"{name} is all zero")
     return covariance

@@ -16,6 +16,7 @@ from feature_transfer.errors import InputError
 from feature_transfer.model.covariance import Covariance
 from feature_transfer.model.draws import stream
 from feature_transfer.model.inputs import Array, as_count, as_numpy, as_tensor, check_choice
+from feature_transfer.model.limits import check_dense, check_memory
 from feature_transfer.model.problem import Problem
 
 #: Beyond this degree, the Hermite coefficients of tanh hold under 10⁻¹⁴ of its variance.
@@ -126,10 +127,12 @@ def random_features(
         activation: `relu`, `tanh`, `sign` or `identity`.
     """
     check_choice(activation, "activation", ACTIVATIONS)
-    if problem.test_covariance is not None:
+    if problem.is_shifted:
         raise InputError("random features are not supported with a test_covariance")
     if isinstance(problem, RandomFeatures):
         raise InputError("random features of random features are not supported")
-    shape = as_count(width, "width"), len(problem.features)
+    shape = as_count(width, "width"), problem.p
+    check_dense(shape[0], "this width of random features", torch.device("cpu"))
+    check_memory(3 * math.prod(shape), "the random weights are too many", torch.device("cpu"))
     weights = stream(as_count(seed, "seed", least=0), "random features").standard_normal(shape)
     return RandomFeatures(problem, torch.from_numpy(weights), ACTIVATIONS[activation])

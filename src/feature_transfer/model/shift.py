@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from feature_transfer.model.covariance import Covariance
-from feature_transfer.model.linalg import Eigenpairs
+from feature_transfer.model.covariance import Covariance, Spectrum
+from feature_transfer.model.structure import Matrix, PermutedDiagonal, dense
 
 #: An eigenvector of Σ′ that leaves Σ's range by a smaller angle than this lies in it, to rounding.
 LEAST_ANGLE = 1e-7
@@ -20,21 +20,30 @@ LEAST_ANGLE = 1e-7
 class Shift:
     """R′ᵀ = inside·Rᵀ + outside·Nᵀ, where N holds the r directions that only test rows have."""
 
-    inside: Tensor  #: h′×h. The matrix M of the derivations is insideᵀ·inside.
+    inside: Matrix  #: h′×h. The matrix M of the derivations is insideᵀ·inside.
     outside: Tensor  #: h′×r
     unseen: Tensor  #: N, p×r, with orthonormal columns
     unseen_tasks: Tensor  #: NᵀF, r×q
 
     @classmethod
-    def between(cls, train: Eigenpairs, test: Covariance, task_factor: Tensor) -> "Shift":
+    def between(cls, train: Spectrum, test: Covariance, task_factor: Tensor) -> "Shift":
         """Return the shift between two covariances, for tasks with the factor F."""
         eta, basis = train
-        nowhere = basis[:, :0]
+        nowhere = eta.new_zeros(len(basis), 0)
+        if isinstance(basis, PermutedDiagonal) and test.is_diagonal:
+            variances = test.values.to(eta.device).clamp(min=0)
+            if variances[basis.rows].count_nonzero() == variances.count_nonzero():
+                ratios = (variances[basis.rows] / eta).sqrt()
+                inside = PermutedDiagonal.in_rows(basis.columns, ratios, len(eta))
+                return cls(inside, nowhere[: len(eta)], nowhere, task_factor[:0])
+        purpose = "a test_covariance that is not diagonal, or that leaves the range of covariance,"
+        basis = dense(basis, purpose)
         if len(eta) == len(basis):  # test rows cannot leave Σ's range, so any R′ will do
             lower, failed = torch.linalg.cholesky_ex(test.matrix.to(eta.device))
             if not failed:
                 return cls(lower.T @ basis / eta.sqrt(), nowhere, nowhere, task_factor[:0])
         values, vectors = test.eigenpairs(eta.device)
+        vectors = dense(vectors, purpose)
         roots, overlap = values.sqrt()[:, None], vectors.T @ basis
         left, angles, right = torch.linalg.svd(vectors.T - overlap @ basis.T, full_matrices=False)
         kept = angles > LEAST_ANGLE
@@ -55,8 +64,10 @@ class Readout:
     extrapolation: Tensor  #: Z (r×h). The fit has Nᵀβ̂ = Z·Rᵀβ̂, whatever the data.
 
     @property
-    def matrix(self) -> Tensor:
+    def matrix(self) -> Matrix:
         """J = inside + outside·Z, of size h′×h."""
+        if isinstance(self.shift.inside, PermutedDiagonal):  # then nothing is outside
+            return self.shift.inside
         return self.shift.inside + self.shift.outside @ self.extrapolation
 
     def offset(self, tasks: Tensor, unseen_tasks: Tensor) -> Tensor:

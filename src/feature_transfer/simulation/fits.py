@@ -3,7 +3,7 @@
 A fit is Rᵀβ̂ = AZᵀ(ZAZᵀ + λ₀I)⁺y. The leading block of one triangular factor serves every n.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
@@ -14,13 +14,15 @@ from feature_transfer.model.representation import Kernel
 
 #: Maps n and the labels of the first n rows, (batch, n, tasks), to Rᵀβ̂, (batch, h, tasks).
 Fit = Callable[[int, Tensor], Tensor]
+#: Each n, with the whitened error that the task leaves and the one that the noise adds.
+Errors = Iterator[tuple[int, Tensor, Tensor]]
 
 #: Past this spread of A's spectrum, ZAZᵀ loses too many digits, and QR is used on its factor.
 MAX_CHOLESKY_SPREAD = 1e9
 #: A Cholesky pivot below this share of a typical row's square shows linearly dependent rows.
 LEAST_PIVOT = 1e-9
-#: Rows in a block of ZAZᵀ. Only the blocks on and below the diagonal are computed.
-BLOCK = 256
+#: Rows in a block of ZAZᵀ, for each type of device. Only blocks on and below the diagonal count.
+BLOCK = {"cpu": 160, "cuda": 2048}
 
 
 class KernelRegression:
@@ -29,19 +31,26 @@ class KernelRegression:
     def __init__(self, kernel: Kernel, ridge: float, may_be_singular: bool = False) -> None:
         self.may_be_singular = may_be_singular and not ridge
         self.diagonal, self.factor, self.ridge = kernel.diagonal, kernel.factor, ridge
-        h, k = self.factor.shape[-2:]
-        self.rank = h if self.diagonal is not None else min(h, k)
-        self.dense = None
-        least = ridge / h  # rough bounds on A's spectrum
-        largest = float((self.factor**2).sum(-2).max()) if k else 0.0
+        self.h, self.k = self.factor.shape[-2:]
+        self.rank = self.h if self.diagonal is not None else min(self.h, self.k)
+        least = ridge / self.h  # rough bounds on A's spectrum
+        largest = 0.0
         if self.diagonal is not None:
             least += float(self.diagonal.min())
             largest += float(self.diagonal.max())
-            if 2 * k > h:
-                self.dense = self.factor @ self.factor.T + self.diagonal.diag()
+        if self.k and least:
+            largest += float((self.factor**2).sum(-2).max())
         self.by_cholesky = largest < MAX_CHOLESKY_SPREAD * least
 
-    def prepare(self, rows: Tensor, sizes: list[int]) -> Fit:
+    def errors(self, rows: Tensor, noise: Tensor, targets: Tensor, sizes: list[int]) -> Errors:
+        """Yield the errors of the fits on the first n rows, for each n of the rising `sizes`."""
+        fit, most, count = self._prepare(rows, sizes), sizes[-1], targets.shape[-1]
+        labels = torch.cat([rows[:, :most] @ targets, noise[:, :most]], dim=2)
+        for n in sizes:
+            fitted = fit(n, labels[:, :n])
+            yield n, fitted[..., :count] - targets, fitted[..., count:]
+
+    def _prepare(self, rows: Tensor, sizes: list[int]) -> Fit:
         """Return the fit on the first n of `rows`, factorised once for all n in `sizes`."""
         if self.may_be_singular and not all(self._has_full_rank(rows[:, :n]) for n in sizes):
             return self._pseudoinverse(rows)
@@ -69,50 +78,72 @@ class KernelRegression:
         return not (failed.any() or (pivots < LEAST_PIVOT * lengths.mean(1, keepdim=True)).any())
 
     def _pseudoinverse(self, rows: Tensor) -> Fit:
-        root = self.factor  # of A
-        if self.diagonal is not None:
-            root = torch.cat([root, self.diagonal.sqrt().diag()], dim=1)
-        return lambda n, labels: root @ (torch.linalg.pinv(rows[:, :n] @ root, rtol=1e-12) @ labels)
+        lifted = self._lifted(rows)
+        return lambda n, labels: self._lowered(
+            torch.linalg.pinv(lifted[:, :n], rtol=1e-12) @ labels
+        )
 
     def _cholesky(self, rows: Tensor) -> Fit:
-        if self.dense is not None:
-            mapped = rows @ self.dense
+        along_factor = rows @ self.factor
+        if self.diagonal is None:
+            gram = along_factor @ along_factor.mT
         else:
-            mapped = rows @ self.factor @ self.factor.mT
-            if self.diagonal is not None:
-                mapped.addcmul_(rows, self.diagonal)
-        count = rows.shape[1]
-        gram = rows.new_empty(len(rows), count, count)
-        for start in range(0, count, BLOCK):
-            stop = start + BLOCK
-            gram[:, start:stop, :stop] = mapped[:, start:stop] @ rows[:, :stop].mT
+            gram = weighted_gram(rows, self.diagonal)
+            if self.k:
+                gram.baddbmm_(along_factor, along_factor.mT)
         gram.diagonal(dim1=1, dim2=2).add_(self.ridge)
         lower, failed = torch.linalg.cholesky_ex(gram)
         if failed.any():  # a design with n near h can be close to singular by itself
             return self._qr(rows)
 
         def fit(n: int, labels: Tensor) -> Tensor:
-            block = lower[:, :n, :n]
-            dual = solve_triangular(
-                block.mT, solve_triangular(block, labels, upper=False), upper=True
-            )
-            return (dual.mT @ mapped[:, :n]).mT
+            dual = solve_leading(lower, labels)
+            if self.diagonal is None:
+                return self.factor @ (along_factor[:, :n].mT @ dual)
+            fitted = (rows[:, :n].mT @ dual).mul_(self.diagonal[:, None])
+            if self.k:
+                fitted += self.factor @ (along_factor[:, :n].mT @ dual)
+            return fitted
 
         return fit
 
     def _qr(self, rows: Tensor) -> Fit:
-        # With A = ΦΦᵀ and Φ = [L, √diagonal], the fit is Φ times a minimum-norm solution.
-        batch, count, h = rows.shape
-        k = self.factor.shape[-1]
-        lifted = [rows @ self.factor]
-        if self.diagonal is not None:
-            lifted.append(rows * self.diagonal.sqrt())
+        lifted = self._lifted(rows)
         if self.ridge:
-            lifted.append(self.ridge**0.5 * identity(count, rows).expand(batch, -1, -1))
-        basis, triangle = torch.linalg.qr(torch.cat(lifted, dim=2).mT)
-        mapped = self.factor @ basis[:, :k]
-        if self.diagonal is not None:
-            mapped += self.diagonal.sqrt()[:, None] * basis[:, k : k + h]
-        return lambda n, labels: (
-            mapped[:, :, :n] @ solve_triangular(triangle[:, :n, :n].mT, labels, upper=False)
+            penalty = self.ridge**0.5 * identity(rows.shape[1], rows).expand(len(rows), -1, -1)
+            lifted = torch.cat([lifted, penalty], dim=2)
+        basis, triangle = torch.linalg.qr(lifted.mT)
+        return lambda n, labels: self._lowered(
+            basis[:, :, :n] @ solve_triangular(triangle[:, :n, :n].mT, labels, upper=False)
         )
+
+    def _lifted(self, rows: Tensor) -> Tensor:
+        """Return ZΦ, where A = ΦΦᵀ and Φ = [L, √diagonal]. A fit is Φ times a least-norm one."""
+        if self.diagonal is None:
+            return rows @ self.factor
+        return torch.cat([rows @ self.factor, rows * self.diagonal.sqrt()], dim=2)
+
+    def _lowered(self, weights: Tensor) -> Tensor:
+        """Return Φ times the weights. Any further rows of theirs belong to the ridge."""
+        fitted = self.factor @ weights[:, : self.k]
+        if self.diagonal is not None:
+            fitted += self.diagonal.sqrt()[:, None] * weights[:, self.k : self.k + self.h]
+        return fitted
+
+
+def weighted_gram(rows: Tensor, weights: Tensor) -> Tensor:
+    """Return Z·diag(weights)·Zᵀ for each design Z. Only its lower triangle is to be read."""
+    count = rows.shape[1]
+    gram = rows.new_zeros(len(rows), count, count)
+    block = BLOCK[rows.device.type]
+    for start in range(0, count, block):
+        stop = start + block
+        gram[:, start:stop, :stop] = rows[:, start:stop] * weights @ rows[:, :stop].mT
+    return gram
+
+
+def solve_leading(lower: Tensor, right: Tensor) -> Tensor:
+    """Solve with the leading block of a Gram matrix, given the Cholesky factor of all of it."""
+    n = right.shape[1]
+    block = lower.mT[:, :n, :n].contiguous().mT  # LAPACK's order, so that neither solve copies it
+    return solve_triangular(block.mT, solve_triangular(block, right, upper=False), upper=True)

@@ -1,7 +1,5 @@
 """Designs that are not Gaussian, to see how far the theory is universal."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,6 +9,7 @@ from feature_transfer.model.draws import stream
 from feature_transfer.model.inputs import Array, as_nonnegative, as_tensor, check_choice
 from feature_transfer.model.kinds import DESIGNS
 from feature_transfer.model.problem import Whitened
+from feature_transfer.simulation.designs import Draws
 
 #: The most numbers in one design. Only a Gaussian one needs no more than rank Σ rows.
 MAX_ENTRIES = 10**9
@@ -28,6 +27,7 @@ class Rows:
     def __init__(self, design: str | Array, freedom: float, space: Whitened, n: int) -> None:
         self.space, self.n, self.freedom = space, n, as_nonnegative(freedom, "student_freedom")
         self.name = design if isinstance(design, str) else None
+        self.design = design
         if isinstance(design, str):
             check_choice(design, "design", DESIGNS)
         else:
@@ -42,14 +42,21 @@ class Rows:
         """Whether rows can be linearly dependent by chance."""
         return self.name != "student"
 
-    def draw(self, seed: int, designs: Sequence[int]) -> Tensor:
+    def draw(self, draws: Draws) -> Tensor:
         """Return n rows for each design, of the shape (designs, n, h)."""
-        basis, generators = self.space.basis, [stream(seed, "rows", design) for design in designs]
+        # Problems with one Σ hold the same basis, so their predictors can share these rows.
+        source = self.name or id(self.design)
+        key = "rows", source, self.freedom, self.n, id(self.space.basis)
+        return draws.kept(key, lambda: self._drawn(draws))
+
+    def _drawn(self, draws: Draws) -> Tensor:
+        basis, device = self.space.basis, draws.device
+        generators = [stream(draws.seed, "rows", design) for design in draws.designs]
         if self.name is None:
             places = [generator.permutation(len(self.pool))[: self.n] for generator in generators]
-            return self.pool[torch.from_numpy(np.stack(places)).to(basis.device)]
+            return self.pool[torch.from_numpy(np.stack(places)).to(device)]
         entries = np.stack([self._entries(generator) for generator in generators])
-        return torch.from_numpy(entries).to(basis.device) @ basis
+        return torch.from_numpy(entries).to(device) @ basis
 
     def _entries(self, generator: np.random.Generator) -> np.ndarray:
         shape = self.n, len(self.space.basis)

@@ -6,12 +6,12 @@ from torch import Tensor
 
 from feature_transfer.model.draws import stream
 from feature_transfer.model.inputs import as_numpy
+from feature_transfer.model.limits import check_dense
 from feature_transfer.model.linalg import Eigenpairs
 from feature_transfer.model.representation import Representation, kernel_excess
 from feature_transfer.solvers.matrix_function import matrix_function
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
-from feature_transfer.theory.asymptotics import variance_factor
-from feature_transfer.theory.fixed_point import differentiable_fixed_point
+from feature_transfer.theory.fixed_point import differentiable_fixed_point, variance_factor
 
 LEARNING_RATE = 1e-4
 EPISODE = 50  #: steps
@@ -27,6 +27,7 @@ def solve(optimisation: Optimisation, learn_features: bool) -> SolverResult:
 
     λ enters by its absolute value, as it can start negative.
     """
+    check_dense(optimisation.problem.p, "Algorithm 1 (solver adam)", optimisation.space.eta.device)
     features, lambdas = initial_point(optimisation, learn_features)
     learnt = [features, lambdas] if learn_features else [lambdas]
     optimizer = torch.optim.Adam([leaf.requires_grad_() for leaf in learnt], lr=LEARNING_RATE)

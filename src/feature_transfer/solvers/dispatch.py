@@ -162,7 +162,7 @@ def _checked_problems(problem: Problem | Sequence[Problem]) -> list[Problem]:
     problems = list(problem) if isinstance(problem, Sequence) else [problem]
     if not problems or not all(isinstance(each, Problem) for each in problems):
         raise InputError("problem must be a Problem, or a non-empty list of them")
-    sizes = sorted({len(each.features) for each in problems})
+    sizes = sorted({each.p for each in problems})
     if len(sizes) > 1:
         raise InputError(f"problems that share a representation need the same p, but have {sizes}")
     return problems
@@ -189,7 +189,7 @@ def _check_extensions(
     reason = refusal(
         name,
         solver,
-        shifted=any(problem.test_covariance is not None for problem in problems),
+        shifted=any(problem.is_shifted for problem in problems),
         with_ridge=ridge != 0,
         shared=len(problems) * len(sizes) > 1,
         split_worst=objective == "worst" and weights[0] != weights[1],

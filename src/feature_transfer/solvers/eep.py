@@ -6,7 +6,7 @@ import numpy as np
 
 from feature_transfer.solvers import full_width, general_eep, limited_width
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
-from feature_transfer.theory.asymptotics import DecomposedKernel
+from feature_transfer.theory.kernels import analysed
 
 #: Where the full-width kernel has a larger eigenvalue than this, or Σ's spectrum spans its square,
 #: rounding can stall or mislead the fast search, so the general one is run too.
@@ -25,7 +25,7 @@ def solve(optimisation: Optimisation) -> SolverResult:
         result = full_width.solve(optimisation)
     else:
         result = _limited(optimisation, width)
-    if width is None:
+    if width is None or result.representation.diagonal is not None:
         return result
     p, columns = result.representation.features.shape
     padded = np.pad(result.representation.features, ((0, 0), (0, min(width, p) - columns)))
@@ -38,13 +38,14 @@ def _limited(optimisation: Optimisation, width: int) -> SolverResult:
     optimum, eta = optimisation.optimum, optimisation.space.eta
     can_reach_zero = optimum.value == 0 and width >= len(optimisation.signal.values)
     is_stiff = optimum.t[0] > STIFF or eta[0] > STIFF**2 * eta[-1]
-    if not results or (is_stiff and not can_reach_zero):
+    can_search = not optimisation.space.keeps_structure(width)  # that search holds h×h matrices
+    if not results or (is_stiff and can_search and not can_reach_zero):
         results.append(general_eep.search(optimisation, width))
     if len(results) == 1:
         return results[0]
 
     def value(result: SolverResult) -> float:
-        kernel = DecomposedKernel(optimisation.space, result.representation)
+        kernel = analysed(optimisation.space, result.representation)
         parts = kernel.parts(eta.new_tensor([optimisation.n]), ridge=0.0)
         return float(optimisation.objective.of_parts(parts))
 

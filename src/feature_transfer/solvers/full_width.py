@@ -1,22 +1,48 @@
 """The end-to-end predictor (EEP) at full width, in closed form."""
 
-from feature_transfer.model.linalg import Eigenpairs, gram_eigh
-from feature_transfer.model.representation import from_excess
+import torch
+from torch import Tensor
+
+from feature_transfer.model.linalg import Eigenpairs, gram_eigh, identity
+from feature_transfer.model.representation import from_diagonal, from_eigenpairs
+from feature_transfer.model.structure import PermutedDiagonal
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
 
 
 def solve(optimisation: Optimisation) -> SolverResult:
-    """Return the global optimum, of width h − 1. For the average risk, K ∝ P + σ²/(h − n)·Σ⁺."""
-    values, vectors = optimal_kernel(optimisation)
-    # The least eigenvalue is the kernel's floor, and needs no column of B̂.
-    directions = optimisation.space.basis @ vectors[:, :-1]
-    excess = values[:-1] / values[-1] - 1
-    return SolverResult(from_excess(directions, excess, optimisation.penalty))
+    """Return the global optimum. For the average risk, K ∝ P + σ²/(h − n)·Σ⁺.
+
+    B̂ has h − 1 columns. For a large diagonal Σ it has those of P, and a diagonal holds the rest.
+    """
+    space, penalty = optimisation.space, optimisation.penalty
+    diagonal, factor = _optimal_kernel(optimisation)
+    if space.keeps_structure(factor.shape[1]):
+        return SolverResult(from_diagonal(space, diagonal, factor, penalty))
+    values, vectors = gram_eigh(factor, diagonal)
+    return SolverResult(from_eigenpairs(values, space.basis @ vectors, penalty))
 
 
-def optimal_kernel(optimisation: Optimisation) -> Eigenpairs:
-    """Return the eigenpairs of the best K in Σ's eigenbasis. RᵀKR shares C's eigenvectors."""
+def top_of_kernel(optimisation: Optimisation, count: int) -> Eigenpairs:
+    """Return the best K's top eigenpairs in Σ's eigenbasis, as a start for a search.
+
+    For a large diagonal Σ they are approximate: the best within a subspace (Rayleigh and Ritz).
+    """
+    diagonal, factor = _optimal_kernel(optimisation)
+    if optimisation.space.keeps_structure(max(count, factor.shape[1])):
+        largest = diagonal.topk(count)
+        axes = PermutedDiagonal.in_rows(largest.indices, largest.values, len(diagonal))
+        spanning = [axes @ identity(count, factor), factor, diagonal[:, None] * factor]
+        subspace = torch.linalg.qr(torch.cat(spanning, dim=1)).Q
+        root = torch.cat([subspace.T * diagonal.sqrt(), subspace.T @ factor], dim=1)
+        values, rotation = gram_eigh(root)
+        return Eigenpairs(values[:count], subspace @ rotation[:, :count])
+    values, vectors = gram_eigh(factor, diagonal)
+    return Eigenpairs(values[:count], vectors[:, :count])
+
+
+def _optimal_kernel(optimisation: Optimisation) -> tuple[Tensor, Tensor]:
+    """Return d and E, with K = diag(d) + EEᵀ in Σ's eigenbasis. RᵀKR shares C's eigenvectors."""
     eta, t = optimisation.space.eta, optimisation.optimum.t
     vectors = optimisation.signal.vectors
     excess = (t[: vectors.shape[1]] - t[-1]).clamp(min=0)
-    return gram_eigh(vectors * excess.sqrt() / eta.sqrt()[:, None], t[-1] / eta)
+    return t[-1] / eta, vectors * excess.sqrt() / eta.sqrt()[:, None]

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from feature_transfer.model.draws import stream
+from feature_transfer.model.limits import check_dense
 from feature_transfer.model.linalg import gram_eigh
 from feature_transfer.model.problem import Problem
-from feature_transfer.model.representation import from_excess, from_factor
+from feature_transfer.model.representation import from_eigenpairs, from_factor
 from feature_transfer.solvers import kernel_search, lyapunov
 from feature_transfer.solvers.limited_width import NARROW, RANDOM_STARTS
 from feature_transfer.solvers.mean_objective import KernelAndRidge, MeanObjective
@@ -25,7 +26,7 @@ LIFT = 0.01
 
 def solve(optimisation: Optimisation) -> SolverResult:
     """Return the direct solution if there is one that fits the width, and else a local optimum."""
-    p = len(optimisation.problem.features)
+    p = optimisation.problem.p
     width = min(optimisation.width or p, p)
     direct = _direct(optimisation)
     if direct and direct.representation.features.shape[1] <= width:
@@ -35,6 +36,8 @@ def solve(optimisation: Optimisation) -> SolverResult:
 
 def search(optimisation: Optimisation, width: int) -> SolverResult:
     """Return a local optimum with this many columns."""
+    purpose = "the search for eep under a shift, with a ridge or for several settings"
+    check_dense(optimisation.problem.p, purpose, optimisation.space.eta.device)
     return kernel_search.search(optimisation, list(_starts(optimisation, width)))
 
 
@@ -56,8 +59,7 @@ def _direct(optimisation: Optimisation) -> SolverResult | None:
             representation = from_factor(point.factor, penalty)
             values, vectors = gram_eigh(point.factor)
             if len(values) == space.rank and not space.shift.leaves_range:
-                excess = values[:-1] / values[-1] - 1  # the least eigenvalue is the floor
-                representation = from_excess(vectors[:, :-1], excess, penalty)
+                representation = from_eigenpairs(values, vectors, penalty)
             return SolverResult(representation, status="stationary point")
     return None
 
@@ -132,7 +134,7 @@ def _starts(optimisation: Optimisation, k: int) -> Iterator[KernelAndRidge]:
 
     def random_columns(draw: int) -> Tensor:
         draws = stream(0, "general start", draw).standard_normal((space.rank, k))
-        return unwhiten @ unwhiten.new_tensor(draws) / space.rank**0.5
+        return unwhiten @ space.eta.new_tensor(draws) / space.rank**0.5
 
     def with_best_floor(factor: Tensor) -> KernelAndRidge:
         padding = LIFT**0.5 * random_columns(0)[:, factor.shape[1] :]

@@ -90,7 +90,7 @@ class Round:
             by_floor = b * space.eta * S.diag_S.clamp(min=0)
             on_floor.append((by_floor * (start.floor * by_floor + DAMPING)).sum())
             divisor = term.divisor(S, start.ridge)
-            learnt = (1 - 2 * S.diag_S + S.diag_S2).sum() + DAMPING
+            learnt = S.diag_learnt_squared().sum() + DAMPING
             on_ridge.append(b * (b * start.ridge + DAMPING * divisor) * learnt / divisor**2)
 
         values, vectors = gram_eigh(torch.cat(roots, dim=1) / len(objective.terms) ** 0.5)

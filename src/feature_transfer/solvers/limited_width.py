@@ -96,7 +96,7 @@ def local_optima(optimisation: Optimisation, k: int) -> list[SolverResult]:
 def _starts(optimisation: Optimisation, k: int) -> Iterator[tuple[float, Tensor]]:
     """Yield κ and L: the full-width optimum cut to rank k, and then some fixed random points."""
     eta = optimisation.space.eta
-    values, vectors = full_width.optimal_kernel(optimisation)
+    values, vectors = full_width.top_of_kernel(optimisation, k + 1)
     kappa = float(values[k])
     yield kappa, eta.sqrt()[:, None] * vectors[:, :k] * (values[:k] - kappa).sqrt()
     if k <= NARROW:

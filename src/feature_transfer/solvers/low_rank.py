@@ -9,45 +9,10 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.linalg import solve_triangular
 
 from feature_transfer.solvers.optimisation import Optimisation
-from feature_transfer.theory.asymptotics import smooth_bias
-from feature_transfer.theory.fixed_point import newton
-
-
-class Resolvent:
-    """S = (I + bA)⁻¹ = diag(d) − NNᵀ, by (L1). N is h×k, and M is k×k and lower triangular."""
-
-    def __init__(self, diagonal: Tensor, factor: Tensor, log_b: Tensor) -> None:
-        self.log_b, b = log_b, log_b.exp()
-        self.d = 1 / (1 + b * diagonal)
-        scaled = self.d[:, None] * factor
-        core = factor.T @ scaled
-        core.diagonal().add_(1 / b)
-        self.M = torch.linalg.cholesky(core)
-        self.N = solve_triangular(self.M.T, scaled, upper=True, left=False)
-        self.SN = self.times(self.N)
-        self.diag_S = self.d - (self.N * self.N).sum(1)
-        self.diag_S2 = self.next_diagonal(self.diag_S, self.SN)
-
-    def times(self, matrix: Tensor, projected: Tensor | None = None) -> Tensor:
-        """Return S times the matrix. `projected` is Nᵀ times the matrix, if that is known."""
-        if projected is None:
-            projected = self.N.T @ matrix
-        return (self.d[:, None] * matrix).addmm_(self.N, projected, alpha=-1)
-
-    def next_diagonal(self, diagonal: Tensor, power_times_N: Tensor) -> Tensor:
-        """Return the diagonal of Sʲ⁺¹, from that of Sʲ and from SʲN, by (L2)."""
-        return self.d * diagonal - (self.N * power_times_N).sum(1)
-
-    def over_M(self, matrix: Tensor) -> Tensor:
-        """Return the matrix times M⁻¹."""
-        return solve_triangular(self.M, matrix, upper=False, left=False)
-
-    def log_det(self) -> Tensor:
-        """Return log det(I + bA), by (L3)."""
-        return 2 * self.M.diagonal().log().sum() + len(self.M) * self.log_b - self.d.log().sum()
+from feature_transfer.theory.bias import smooth_bias
+from feature_transfer.theory.resolvent import Resolvent, solved_resolvent
 
 
 @dataclass(frozen=True)
@@ -85,11 +50,11 @@ class LowRankObjective:
 
     def rough(self, diagonal: Tensor, factor: Tensor, power: float) -> float:
         """Return the objective to about 1%, without its gradient."""
-        S, _ = self._solve(diagonal, factor, tolerance=3e-3)
+        S, _ = solved_resolvent(diagonal, factor, self.n, 0.0, self.log_b, tolerance=3e-3)
         self.log_b = S.log_b
         bias = smooth_bias(S.times(self.G), power).value
         # In this form, 𝒱 = Σ(1 − xᵢ)²/Σxᵢ(1 − xᵢ) is that of the n at which b is exact.
-        variance = (1 - 2 * S.diag_S + S.diag_S2).sum() / (S.diag_S - S.diag_S2).sum()
+        variance = S.diag_learnt_squared().sum() / S.divisor(0.0)
         return float(self.objective(bias, variance))
 
     def __call__(
@@ -100,7 +65,7 @@ class LowRankObjective:
         The barrier keeps each xᵢ away from 0. `power` is that of the bias's Schatten norm.
         """
         n, h = self.n, len(diagonal)
-        S, remaining_step = self._solve(diagonal, factor, tolerance=1e-5)
+        S, remaining_step = solved_resolvent(diagonal, factor, n, 0.0, self.log_b, tolerance=1e-5)
         S2N = S.times(S.SN)
         diag_S3 = S.next_diagonal(S.diag_S2, S2N)
         NtG = S.N.T @ self.G
@@ -153,19 +118,3 @@ class LowRankObjective:
             on_signal=f_bias,
             on_shares=f_tr_S2 + barrier / 2,
         )
-
-    def _solve(
-        self, diagonal: Tensor, factor: Tensor, tolerance: float
-    ) -> tuple[Resolvent, Tensor]:
-        """Return S where tr S is near h − n, and the Newton step in log b that remains."""
-        S: Resolvent | None = None
-
-        def residual(log_b: Tensor) -> tuple[Tensor, Tensor]:
-            nonlocal S
-            S = Resolvent(diagonal, factor, log_b)
-            slope = (S.diag_S - S.diag_S2).sum()  # by (L4)
-            return len(diagonal) - self.n - S.diag_S.sum(), slope
-
-        _, remaining_step = newton(residual, self.log_b, tolerance)
-        assert S is not None
-        return S, remaining_step

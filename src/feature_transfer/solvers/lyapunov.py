@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from feature_transfer.model.linalg import Eigenpairs, identity
+from feature_transfer.model.structure import dense
 from feature_transfer.solvers.optimisation import Optimisation
 from feature_transfer.solvers.water_filling import LIMIT
 
@@ -63,10 +64,11 @@ class Equation:
         self.noise = objective.on_factor / objective.on_bias or least_noise
 
         # Extrapolation alone decides the test error within the range of `outside`, the leak.
+        inside = dense(shift.inside, "the ridgeless eep under a test_covariance")
         leak, self.triangle = torch.linalg.qr(shift.outside)
-        self.inside_leak = leak.T @ shift.inside
+        self.inside_leak = leak.T @ inside
         self.leaked_tasks = self.inside_leak @ space.tasks + self.triangle @ shift.unseen_tasks
-        inside = shift.inside - leak @ self.inside_leak
+        inside = inside - leak @ self.inside_leak
         values, vectors = torch.linalg.eigh(inside.T @ inside)
         self.M = Eigenpairs(values.clamp(min=0), vectors)
         self.G = vectors.T @ space.tasks

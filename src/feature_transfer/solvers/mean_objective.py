@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from feature_transfer.solvers.low_rank import Resolvent
+from feature_transfer.model.structure import PermutedDiagonal, squares_by_column
 from feature_transfer.solvers.optimisation import Optimisation
-from feature_transfer.theory.asymptotics import differentiable_bias
-from feature_transfer.theory.fixed_point import newton
+from feature_transfer.theory.bias import differentiable_bias
+from feature_transfer.theory.resolvent import Resolvent, solved_resolvent
 
 #: Least squares is the limit b → ∞, and btᵢ of at least this stands for it.
 LEAST_SQUARES = 1e10
@@ -76,24 +76,18 @@ class Term:
         diagonal, factor = kernel.floor * self.space.eta, self.root.T @ kernel.factor
         if self.setting.is_least_squares:
             return Resolvent(diagonal, factor, (LEAST_SQUARES / diagonal[-1]).log())
-        S: Resolvent | None = None
-
-        def residual(log_b: Tensor) -> tuple[Tensor, Tensor]:
-            nonlocal S
-            S = Resolvent(diagonal, factor, log_b)
-            return self._excess(S, kernel.ridge), self.divisor(S, kernel.ridge)
-
         # The root is at least n/(tr A + λ₀), which mends a start from a far larger kernel.
         least = (self.setting.n / (diagonal.sum() + factor.square().sum() + kernel.ridge)).log()
-        self.log_b, _ = newton(residual, self.log_b.maximum(least), tolerance=1e-5)
-        assert S is not None
+        start = self.log_b.maximum(least)
+        S, _ = solved_resolvent(diagonal, factor, self.setting.n, kernel.ridge, start, 1e-5)
+        self.log_b = S.log_b
         return S
 
     def divisor(self, S: Resolvent, ridge: Tensor) -> Tensor:
         """Return n − df₂, which is also the slope of the self-consistent equation in log b."""
         if self.setting.is_least_squares:
             return ridge.new_tensor(self.setting.n - self.space.rank)
-        return (S.diag_S - S.diag_S2).sum() + ridge * S.log_b.exp()
+        return S.divisor(ridge)
 
     def __call__(self, kernel: KernelAndRidge, power: float) -> Tensor:
         space, objective = self.space, self.setting.objective
@@ -101,27 +95,26 @@ class Term:
         S = Resolvent(diagonal, factor, self.resolvent(kernel).log_b)
         if not self.setting.is_least_squares:
             # One more Newton step squares b's error, and carries its implicit derivative.
-            step = self._excess(S, kernel.ridge) / self.divisor(S, kernel.ridge).detach()
+            step = S.excess(self.setting.n, kernel.ridge) / S.divisor(kernel.ridge).detach()
             S = Resolvent(diagonal, factor, S.log_b - step)
         divisor, unlearnt = self.divisor(S, kernel.ridge), S.times(space.tasks)
         if not divisor > 0:
             raise ArithmeticError("the kernel is too close to singular")
         if space.shift is None:
-            variance = (1 - 2 * S.diag_S + S.diag_S2).sum().clamp(min=0) / divisor
+            variance = S.diag_learnt_squared().sum().clamp(min=0) / divisor
             return objective(differentiable_bias(unlearnt, power), variance)
 
         # The mean of Nᵀβ̂ is `extrapolated` times Rᵀβ⋆, since bSL = NM⁻¹ in the notation of (L1).
         inside, outside = space.shift.inside, space.shift.outside
         extrapolated = space.shift.unseen.T @ kernel.factor @ S.over_M(S.N).T
-        learnt = inside * (1 - S.d) + inside @ S.N @ S.N.T + outside @ extrapolated
-        variance = learnt.square().sum() / divisor
+        if isinstance(inside, PermutedDiagonal):
+            variance = (squares_by_column(inside) @ S.diag_learnt_squared()).clamp(min=0) / divisor
+        else:
+            learnt = inside * (1 - S.d) + inside @ S.N @ S.N.T + outside @ extrapolated
+            variance = learnt.square().sum() / divisor
         error = (
             outside @ (extrapolated @ space.tasks - space.shift.unseen_tasks) - inside @ unlearnt
         )
         amplified = objective.on_product**0.5 * variance.sqrt() * unlearnt
         both = torch.cat([objective.on_bias**0.5 * error, amplified])
         return differentiable_bias(both, power) + objective.on_factor * variance
-
-    def _excess(self, S: Resolvent, ridge: Tensor) -> Tensor:
-        """Return tr(I − S) + λ₀b − n."""
-        return self.space.rank - self.setting.n - S.diag_S.sum() + ridge * S.log_b.exp()

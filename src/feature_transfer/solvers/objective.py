@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from torch import Tensor
 
-from feature_transfer.theory.asymptotics import Parts
+from feature_transfer.theory.kernels import Parts
 
 #: The Schatten norms through which iterative solvers approach the worst case's top eigenvalue.
 SCHATTEN_POWERS = (2, 8, 32, 128, 512, 2048, 8192)

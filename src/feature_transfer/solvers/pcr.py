@@ -8,7 +8,7 @@ from feature_transfer.model.inputs import as_numpy
 from feature_transfer.model.linalg import counting
 from feature_transfer.model.representation import Representation
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
-from feature_transfer.theory.asymptotics import smooth_bias
+from feature_transfer.theory.bias import smooth_bias
 from feature_transfer.theory.selection import aligned_basis
 
 
@@ -28,5 +28,5 @@ def solve(optimisation: Optimisation) -> SolverResult:
         signal_from_the_last = (tasks**2).sum(1).flip(0).cumsum(0)
         bias = signal_from_the_last.flip(0)[: most + 1]
     best = int(optimisation.objective(bias, counts / (n - counts)).argmin())
-    features = as_numpy(basis[:, :best])
+    features = as_numpy(basis @ torch.eye(space.rank, best, dtype=tasks.dtype, device=tasks.device))
     return SolverResult(Representation(features, math.inf, penalty=optimisation.penalty))

@@ -10,7 +10,7 @@ from feature_transfer.model.representation import Representation
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
 from feature_transfer.solvers.scanning import scan
 from feature_transfer.solvers.water_filling import LIMIT
-from feature_transfer.theory.asymptotics import DecomposedKernel
+from feature_transfer.theory.kernels import analysed
 
 #: λ₀/n is sought this far beyond A's eigenvalues, on a log scale.
 LOG_MARGIN = 21
@@ -30,7 +30,7 @@ def tune(
 ) -> Tuned:
     """Return the λ₀ > 0 with the least mean objective. A best λ₀ of 0 or ∞ is approached."""
     settings = optimisation.settings
-    kernels = [DecomposedKernel(setting.space, representation) for setting in settings]
+    kernels = [analysed(setting.space, representation) for setting in settings]
 
     def values(log_ridges: Tensor) -> Tensor:
         total = torch.zeros_like(log_ridges)
@@ -53,6 +53,6 @@ def rescaled(optimisation: Optimisation, result: SolverResult, ridge: float) -> 
     """
     found = result.ridge
     if not found:
-        t = DecomposedKernel(optimisation.space, result.representation).t
-        found = LIMIT * float(t[: optimisation.n + 1].min()) if len(t) else 1.0
+        t = analysed(optimisation.space, result.representation).t
+        found = LIMIT * float(t.topk(min(optimisation.n + 1, len(t))).values[-1]) if len(t) else 1.0
     return replace(result, representation=result.representation.times(ridge / found), ridge=ridge)

@@ -6,13 +6,18 @@ from functools import partial
 
 from torch import Tensor
 
-from feature_transfer.model.representation import from_excess
+from feature_transfer.model.representation import from_diagonal, from_eigenpairs
+from feature_transfer.model.structure import dense
 from feature_transfer.solvers.lbfgs import by_autograd, descend
 from feature_transfer.solvers.objective import SCHATTEN_POWERS, Objective
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
 from feature_transfer.solvers.water_filling import LIMIT, best_spectrum
-from feature_transfer.theory.asymptotics import differentiable_bias, variance_factor
-from feature_transfer.theory.fixed_point import differentiable_fixed_point, fixed_point
+from feature_transfer.theory.bias import differentiable_bias
+from feature_transfer.theory.fixed_point import (
+    differentiable_fixed_point,
+    fixed_point,
+    variance_factor,
+)
 from feature_transfer.theory.selection import aligned_basis, signal_by_direction
 
 STEPS_IN_A_ROUND = 30
@@ -34,9 +39,12 @@ def solve(optimisation: Optimisation) -> SolverResult:
     searched, converged = space.worst and bias_matters, True
     if searched:
         t, converged = Minimax(tasks, signal, n, objective).search(t)
-    kernel, order = (t / space.eta).sort(descending=True, stable=True)
-    excess = kernel[:-1] / kernel[-1] - 1
-    representation = from_excess(basis[:, order[:-1]], excess, optimisation.penalty)
+    if basis is space.basis and space.keeps_structure(0):
+        representation = from_diagonal(space, t / space.eta, tasks[:, :0], optimisation.penalty)
+    else:
+        kernel, order = (t / space.eta).sort(descending=True, stable=True)
+        directions = dense(basis, "the predictor spectrum")[:, order]
+        representation = from_eigenpairs(kernel, directions, optimisation.penalty)
     if searched:
         return SolverResult.of_search(representation, converged)
     return SolverResult(representation)

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from feature_transfer.model.linalg import counting
+from feature_transfer.model.linalg import counting, in_pieces
 from feature_transfer.solvers.objective import Objective
 from feature_transfer.solvers.scanning import scan
-from feature_transfer.theory.asymptotics import unlearnt_shares, variance_factor
+from feature_transfer.theory.fixed_point import unlearnt_shares, variance_factor
 
 #: An optimum on the boundary is a limit. It is approached to about this relative distance.
 LIMIT = 1e-8
@@ -101,7 +101,7 @@ def _scanned_shares(
         # The level is the worst-case bias s, which has a least feasible value. All levels below
         # it give the same x, and on that plateau a scan cannot tell on which side the minimum is.
         low = low + 2 * _multiplier(profile(low), total)[0].log()
-    return shares(scan(values, low, high))
+    return shares(scan(lambda grid: in_pieces(values, grid, len(c)), low, high))
 
 
 def _scaled(t: Tensor, n: int) -> tuple[Tensor, Tensor]:

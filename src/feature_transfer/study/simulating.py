@@ -1,4 +1,4 @@
-"""Simulating one case on one block of its designs."""
+"""Simulating a part's cases on one block of their designs."""
 
 from collections.abc import Iterator
 
@@ -7,12 +7,17 @@ import numpy as np
 from feature_transfer.model.inputs import Array
 from feature_transfer.model.problem import Problem
 from feature_transfer.simulation.groups import design_groups
-from feature_transfer.simulation.monte_carlo import Simulation
+from feature_transfer.simulation.simulation import Simulation
+from feature_transfer.simulation.tallying import tally
+from feature_transfer.study.cache import CacheFile
 from feature_transfer.study.cases import Curve, SimulationSettings
-from feature_transfer.study.problems import fixed_task, seed_of
+from feature_transfer.study.problems import Problems, fixed_task, seed_of
 from feature_transfer.study.running import Progress
-from feature_transfer.study.solutions import Choice
+from feature_transfer.study.solutions import Choice, choice_for
 from feature_transfer.theory.asymptotics import worst_task
+
+#: Simulations wait for others to share their designs until they hold this many numbers.
+MAX_WAITING_NUMBERS = 2**25
 
 
 class Block:
@@ -21,25 +26,53 @@ class Block:
     def __init__(
         self, curves: list[Curve], settings: SimulationSettings, index: int, device: str
     ) -> None:
-        self.settings, self.index, self.device = settings, index, device
+        self.curves, self.settings, self.index, self.device = curves, settings, index, device
         designs = 0
         for curve in curves:
             runs = len(curve.sizes) if curve.case.score == "worst" else 1
             designs += runs * sum(map(len, self._groups(curve)))
         self.progress = Progress(designs, "designs simulated")
 
-    def simulate(self, curve: Curve, problem: Problem, choice: Choice) -> np.ndarray:
-        """Return the tallies of the block's groups of designs: (groups, sample sizes, TALLIES)."""
+    def simulate(
+        self, problems: Problems, solutions: CacheFile
+    ) -> Iterator[tuple[Curve, np.ndarray]]:
+        """Yield each curve with the block's tallies, of the shape (groups, sample sizes, TALLIES).
+
+        Curves that have the same designs are simulated together, as far as memory allows.
+        """
+        alike: dict[tuple[int, bool], list[Curve]] = {}
+        for curve in self.curves:
+            alike.setdefault((seed_of(curve.case.problem), _has_fixed_tasks(curve)), []).append(
+                curve
+            )
+        for curves in alike.values():
+            waiting: dict[Curve, list[Simulation]] = {}
+            for curve in curves:
+                problem, choice = problems[curve.case.problem], choice_for(curve.case, solutions)
+                waiting[curve] = list(self._simulations(curve, problem, choice))
+                held = sum(each.numbers_held for own in waiting.values() for each in own)
+                if held > MAX_WAITING_NUMBERS or curve is curves[-1]:
+                    yield from self._together(waiting)
+                    waiting = {}
+
+    def _together(
+        self, waiting: dict[Curve, list[Simulation]]
+    ) -> Iterator[tuple[Curve, np.ndarray]]:
+        simulations = [each for own in waiting.values() for each in own]
+        tallies = iter(tally(simulations, self._groups(next(iter(waiting))), self.progress))
+        for curve, own in waiting.items():
+            yield curve, np.concatenate([next(tallies) for _ in own], axis=1)
+
+    def _simulations(self, curve: Curve, problem: Problem, choice: Choice) -> Iterator[Simulation]:
+        """Yield the simulations that cover the curve's sample sizes, in their order."""
         method = curve.case.method.k if choice.representation is None else choice.representation
         assert method is not None
-        seed, tallies = seed_of(curve.case.problem), []
+        seed = seed_of(curve.case.problem)
         for sizes, tasks in self._tasks(curve, problem, choice):
-            simulation = Simulation(problem, method, sizes, tasks, choice.ridge, seed, self.device)
-            tallies.append(simulation.tally(self._groups(curve), self.progress))
-        return np.concatenate(tallies, axis=1)
+            yield Simulation(problem, method, sizes, tasks, choice.ridge, seed, self.device)
 
     def _groups(self, curve: Curve) -> list[range]:
-        groups = design_groups(self.settings.designs, fixed_tasks=curve.case.score != "average")
+        groups = design_groups(self.settings.designs, _has_fixed_tasks(curve))
         start = len(groups) * self.index // self.settings.blocks
         stop = len(groups) * (self.index + 1) // self.settings.blocks
         return groups[start:stop]
@@ -56,3 +89,7 @@ class Block:
             assert choice.representation is not None
             for n in curve.sizes:
                 yield (n,), worst_task(problem, choice.representation, n, choice.ridge, self.device)
+
+
+def _has_fixed_tasks(curve: Curve) -> bool:
+    return curve.case.score != "average"

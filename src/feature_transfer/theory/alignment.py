@@ -8,6 +8,7 @@ from feature_transfer.model.inputs import as_numpy
 from feature_transfer.model.linalg import Eigenpairs, gram_eigh, ties
 from feature_transfer.model.problem import Problem
 from feature_transfer.model.representation import Representation
+from feature_transfer.model.structure import dense
 
 
 def alignment(
@@ -19,9 +20,10 @@ def alignment(
     are the root mean square over the tie, which is not.
     """
     space = problem.whitened(device=device)
-    learnt = _completed(*gram_eigh(space.eta.new_tensor(representation.features)))
+    basis = dense(space.basis, "the alignment of eigenvectors")
+    learnt = _completed(*gram_eigh(space.eta.new_tensor(representation.expanded().features)))
     truth = _completed(*gram_eigh(space.eta.new_tensor(problem.features)))
-    covariates = _completed(space.eta, space.basis)
+    covariates = _completed(space.eta, basis)
     arrays = {
         "eigenvalues": learnt.values,
         "feature_eigenvalues": truth.values,

@@ -9,7 +9,8 @@ from feature_transfer.errors import InputError
 from feature_transfer.model.inputs import Array, as_count, as_nonnegative, as_tensor
 from feature_transfer.model.linalg import identity, numerical_rank
 from feature_transfer.model.problem import Problem
-from feature_transfer.theory.asymptotics import differentiable_bias
+from feature_transfer.model.structure import dense
+from feature_transfer.theory.bias import differentiable_bias
 from feature_transfer.theory.fixed_point import fixed_point
 
 #: A kernel may have a negative eigenvalue of this share of its largest, as finite differences give.
@@ -34,12 +35,13 @@ def kernel_risk(
     Without a ridge and for n ≥ rank A, the fit is least squares on A's range. The gradient then
     holds for changes that keep the rank, as for K = BBᵀ, and at n = rank A the risk is infinite.
     """
-    n, K = as_count(n, "n"), _checked_kernel(kernel, len(problem.features))
+    n, K = as_count(n, "n"), _checked_kernel(kernel, problem.p)
     as_nonnegative(ridge.item() if isinstance(ridge, Tensor) else ridge, "ridge")
     space = problem.whitened(objective, K.device)
-    root = space.basis * space.eta.sqrt()
+    basis = dense(space.basis, "kernel_risk")
+    root = basis * space.eta.sqrt()
     A, unit = root.T @ K @ root, identity(space.rank, K)
-    rank = _rank(K.detach(), space.basis, getattr(kernel, "dtype", None))
+    rank = _rank(K.detach(), basis, getattr(kernel, "dtype", None))
 
     # The mean of β̂ is KR·gain·Rᵀβ⋆.
     if ridge > 0 or n < rank:

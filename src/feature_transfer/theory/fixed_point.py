@@ -59,3 +59,22 @@ def differentiable_fixed_point(t: Tensor, n: int, guess: Tensor | None = None) -
     b = fixed_point(t.detach(), t.new_tensor(n), guess=guess)
     x = 1 / (1 + b * t.detach())
     return b - (b * x**2 / (t.detach() * x**2).sum()) @ (t - t.detach())
+
+
+def unlearnt_shares(t: Tensor, n: Tensor, ridge: Tensor | float) -> tuple[Tensor, Tensor]:
+    """Return x (one row for each n) and the variance factor 𝒱, from A's positive eigenvalues."""
+    # With enough samples and no ridge, the fit is least squares and leaves nothing unlearnt.
+    x = t.new_zeros(len(n), len(t))
+    factor = len(t) / (n - len(t)).clamp(min=0)
+    ridges = ridge + torch.zeros_like(n)
+    scarce = (n < len(t)) | (ridges > 0)
+    if scarce.any():
+        b = fixed_point(t, n[scarce], ridges[scarce])
+        x[scarce] = 1 / (1 + b[:, None] * t)
+        factor[scarce] = variance_factor(x[scarce], ridges[scarce] * b)
+    return x, factor
+
+
+def variance_factor(x: Tensor, ridge_times_b: Tensor | float = 0.0) -> Tensor:
+    """Return 𝒱 = Σ(1 − xᵢ)²/(Σxᵢ(1 − xᵢ) + λ₀b) over the last axis. The divisor is n − df₂."""
+    return ((1 - x) ** 2).sum(-1) / ((x * (1 - x)).sum(-1) + ridge_times_b)

@@ -8,7 +8,7 @@ from feature_transfer.errors import InputError
 from feature_transfer.model.inputs import SampleSizes, as_count, as_sample_sizes
 from feature_transfer.model.problem import Problem
 from feature_transfer.model.risk import Risk, risk_from_parts
-from feature_transfer.theory.asymptotics import unlearnt_shares
+from feature_transfer.theory.fixed_point import unlearnt_shares
 
 
 def projection_risk(problem: Problem, n: SampleSizes, m: int, device: str = "cpu") -> Risk:
@@ -24,7 +24,7 @@ def projection_risk(problem: Problem, n: SampleSizes, m: int, device: str = "cpu
     """
     m = as_count(m, "m")
     sizes = as_sample_sizes(n)
-    if problem.test_covariance is not None:
+    if problem.is_shifted:
         raise InputError("random projections are not supported with a test_covariance")
     space = problem.whitened(device=device)
     signal, h = (space.tasks**2).sum(1), space.rank

@@ -10,6 +10,7 @@ from feature_transfer.errors import InputError
 from feature_transfer.model.inputs import as_count, as_numpy
 from feature_transfer.model.linalg import counting, ties
 from feature_transfer.model.problem import Problem, Whitened
+from feature_transfer.model.structure import Matrix, dense
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ def spectrum_selection(problem: Problem, n: int, device: str = "cpu") -> Selecti
         raise InputError("Theorem 5.1 is not supported with a test_covariance")
     if n >= space.rank:
         raise InputError(f"Theorem 5.1 needs n < rank Σ = {space.rank}, but n is {n}")
-    basis, tasks = aligned_basis(space)
+    directions, tasks = aligned_basis(space)
+    basis = dense(directions, "Theorem 5.1's solution, which lists every direction,")
     signal, order = signal_by_direction(tasks).sort(descending=True, stable=True)
     eta = space.eta[order]
     h0 = h1 = int(signal.count_nonzero())
@@ -65,10 +67,14 @@ def spectrum_selection(problem: Problem, n: int, device: str = "cpu") -> Selecti
     )
 
 
-def aligned_basis(space: Whitened) -> tuple[Tensor, Tensor]:
+def aligned_basis(space: Whitened) -> tuple[Matrix, Tensor]:
     """Return Σ's eigenvectors, turned within each tie to diagonalise P, and G in that basis."""
-    basis, tasks = space.basis.clone(), space.tasks.clone()
-    for run in ties(space.eta):
+    runs = ties(space.eta)
+    if not runs:
+        return space.basis, space.tasks
+    basis = dense(space.basis, "aligning features with eigenvalues of covariance that tie").clone()
+    tasks = space.tasks.clone()
+    for run in runs:
         block = tasks[run]
         rotation = torch.linalg.svd(block, full_matrices=len(block) > block.shape[1]).U
         basis[:, run], tasks[run] = basis[:, run] @ rotation, rotation.T @ block

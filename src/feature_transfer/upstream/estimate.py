@@ -9,7 +9,9 @@ from torch import Tensor
 from feature_transfer.errors import InputError
 from feature_transfer.model.covariance import Covariance
 from feature_transfer.model.inputs import Array, as_count, as_nonnegative, check_choice
+from feature_transfer.model.limits import check_dense
 from feature_transfer.model.problem import Problem, Whitened, covariance_of_size
+from feature_transfer.model.structure import dense
 from feature_transfer.upstream import posterior
 from feature_transfer.upstream.draws import TaskData, data_of_task, upstream_tasks
 from feature_transfer.upstream.ols import least_squares
@@ -65,6 +67,7 @@ class Upstream:
         self, problem: Problem, covariance: Array | Covariance | None, count: int | None, seed: int
     ) -> None:
         self.problem, self.drawn, self.seed = problem, count is not None, seed
+        check_dense(problem.p, "upstream estimation", torch.device("cpu"))
         self.tasks = upstream_tasks(problem, count, seed)
         if covariance is not None:
             checked = covariance_of_size(covariance, "upstream_covariance", len(self.tasks))
@@ -113,9 +116,10 @@ class Upstream:
             kept = posterior.share_to_keep(means)
             everywhere = (1 - kept) * float(means.square().mean())
             means = kept**0.5 * means
-        root = space.basis * (remaining + everywhere).sqrt()
+        basis = dense(space.basis, "upstream estimation")
+        root = basis * (remaining + everywhere).sqrt()
         if space.rank < p:  # where upstream rows never vary, the posterior is the prior
-            unseen = torch.linalg.qr(space.basis, mode="complete").Q[:, space.rank :]
+            unseen = torch.linalg.qr(basis, mode="complete").Q[:, space.rank :]
             root = torch.cat([root, unseen * fit.prior_variance**0.5], dim=1)
         if not root.any():
             return self.problem.with_tasks(means, known)

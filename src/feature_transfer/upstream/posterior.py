@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from feature_transfer.model.problem import Whitened
-from feature_transfer.theory.asymptotics import unlearnt_shares
+from feature_transfer.theory.fixed_point import unlearnt_shares
 from feature_transfer.upstream.draws import TaskData
 
 #: Without noise, this share of the labels' variance stands in for it, to keep the solves regular.
