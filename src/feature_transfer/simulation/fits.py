@@ -21,8 +21,10 @@ Errors = Iterator[tuple[int, Tensor, Tensor]]
 MAX_CHOLESKY_SPREAD = 1e9
 #: A Cholesky pivot below this share of a typical row's square shows linearly dependent rows.
 LEAST_PIVOT = 1e-9
-#: Rows in a block of ZAZᵀ, for each type of device. Only blocks on and below the diagonal count.
-BLOCK = {"cpu": 160, "cuda": 2048}
+#: The fewest and most rows in a block of ZAZᵀ. Blocks above the diagonal are not computed.
+BLOCK = {"cpu": (50, 160), "cuda": (2048, 2048)}
+#: Up to this many columns, BLAS is twice as fast on the transpose of a product.
+FEW_COLUMNS = 8
 
 
 class KernelRegression:
@@ -99,10 +101,10 @@ class KernelRegression:
         def fit(n: int, labels: Tensor) -> Tensor:
             dual = solve_leading(lower, labels)
             if self.diagonal is None:
-                return self.factor @ (along_factor[:, :n].mT @ dual)
-            fitted = (rows[:, :n].mT @ dual).mul_(self.diagonal[:, None])
+                return self.factor @ combination(along_factor, dual)
+            fitted = combination(rows, dual).mul_(self.diagonal[:, None])
             if self.k:
-                fitted += self.factor @ (along_factor[:, :n].mT @ dual)
+                fitted += self.factor @ combination(along_factor, dual)
             return fitted
 
         return fit
@@ -134,12 +136,21 @@ class KernelRegression:
 def weighted_gram(rows: Tensor, weights: Tensor) -> Tensor:
     """Return Z·diag(weights)·Zᵀ for each design Z. Only its lower triangle is to be read."""
     count = rows.shape[1]
-    gram = rows.new_zeros(len(rows), count, count)
-    block = BLOCK[rows.device.type]
+    gram = rows.new_empty(len(rows), count, count)
+    fewest, most = BLOCK[rows.device.type]
+    block = min(max(count // 4, fewest), most)
     for start in range(0, count, block):
         stop = start + block
         gram[:, start:stop, :stop] = rows[:, start:stop] * weights @ rows[:, :stop].mT
     return gram
+
+
+def combination(rows: Tensor, weights: Tensor) -> Tensor:
+    """Return Zᵀ·weights, for as many leading rows of each design Z as there are weights."""
+    leading = rows[:, : weights.shape[1]]
+    if weights.shape[2] <= FEW_COLUMNS:
+        return (weights.mT @ leading).mT
+    return leading.mT @ weights
 
 
 def solve_leading(lower: Tensor, right: Tensor) -> Tensor:

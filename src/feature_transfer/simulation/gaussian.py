@@ -12,7 +12,13 @@ from feature_transfer.model.linalg import gram_eigh, ties
 from feature_transfer.model.representation import Kernel
 from feature_transfer.model.structure import is_large_and_thin
 from feature_transfer.simulation.designs import Draws
-from feature_transfer.simulation.fits import Errors, KernelRegression, solve_leading, weighted_gram
+from feature_transfer.simulation.fits import (
+    Errors,
+    KernelRegression,
+    combination,
+    solve_leading,
+    weighted_gram,
+)
 
 #: A kernel's eigenvalues tie if they differ by less than this share of the largest. They carry the
 #: rounding error of the solver that made the kernel.
@@ -90,8 +96,7 @@ def _null_space_errors(
             yield n, torch.zeros_like(noise), noise
             continue
         both = torch.cat([targets, noise], dim=2).mul_(-penalties[:, None])
-        rows = unseen[:, : h - n]
-        change = rows.mT @ solve_leading(lower, rows @ both)
+        change = combination(unseen, solve_leading(lower, unseen[:, : h - n] @ both))
         yield n, change[..., :tasks], noise + change[..., tasks:]
 
 

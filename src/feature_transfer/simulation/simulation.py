@@ -1,5 +1,6 @@
 """One predictor on one problem, and the errors that it makes on drawn data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,25 +98,27 @@ class Simulation:
             columns += p
         return 2 * p * columns
 
-    def errors(self, task_draws: Tensor | None, draws: Draws) -> Errors:
+    def errors(self, members: Sequence[Draws]) -> Errors:
         """Yield the errors on test rows, whose squared length is the exact risk R.
 
-        Args:
-            task_draws: the ξ of the tasks Fξ, of the shape (designs, q, tasks); None if fixed.
+        They come for each of the `members` in turn, which all have the tasks Fξ of the first.
         """
+        groups, task_draws = len(members[0].designs), None
+        if not self.has_fixed_tasks:
+            task_draws = members[0].normals("tasks", self.targets.shape[1], self.task_count)
 
         def of_tasks(factor: Tensor) -> Tensor:
-            if task_draws is None:
-                return factor.expand(len(draws.designs), -1, -1)
-            return factor.expand(len(task_draws), -1, -1) @ task_draws
+            factor = factor.expand(groups, -1, -1)
+            return factor if task_draws is None else factor @ task_draws
 
-        errors = self._whitened_errors(of_tasks(self.targets), task_draws, draws)
-        if self.to_test_rows is None or self.offsets is None:
-            yield from errors
-            return
-        offsets = of_tasks(self.offsets)
-        for n, signal, noise in errors:
-            yield n, self.to_test_rows @ signal + offsets, self.to_test_rows @ noise
+        targets = of_tasks(self.targets)
+        offsets = None if self.offsets is None else of_tasks(self.offsets)
+        for draws in members:
+            for n, signal, noise in self._whitened_errors(targets, task_draws, draws):
+                if self.to_test_rows is None:
+                    yield n, signal, noise
+                else:
+                    yield n, self.to_test_rows @ signal + offsets, self.to_test_rows @ noise
 
     def infinite_tallies(self, n: int) -> list[str]:
         """Return the names of the tallies that have no finite mean at this n."""

@@ -13,7 +13,7 @@ from feature_transfer.simulation.simulation import Simulation
 from feature_transfer.simulation.summary import TALLIES
 
 #: Numbers held for one batch of designs: about a CPU's cache, and enough to fill a GPU.
-BATCH_ENTRIES = {"cpu": 2**19, "cuda": 2**27}
+BATCH_ENTRIES = {"cpu": 2**18, "cuda": 2**27}
 
 
 def tally(
@@ -55,17 +55,14 @@ def _batches(groups: Sequence[range], size: int) -> Iterator[list[range]]:
 
 def _tally_batch(simulation: Simulation, members: list[Draws]) -> Tensor:
     """Return the tallies of some groups. `members[j]` has the draws of each group's design j."""
-    sizes, count, task_draws = simulation.sizes, len(members), None
-    if not simulation.has_fixed_tasks:
-        task_draws = members[0].normals("tasks", simulation.targets.shape[1], simulation.task_count)
+    sizes, count = simulation.sizes, len(members)
     summed_errors: dict[int, Tensor] = {}
     sums = simulation.targets.new_zeros(len(sizes), 4, len(members[0].designs))
-    for draws in members:
-        for n, signal, noise in simulation.errors(task_draws, draws):
-            summed_errors[n] = summed_errors[n] + signal if n in summed_errors else signal
-            risk = (signal + noise).square_().sum(1)
-            squares = signal.square().sum(1), noise.square().sum(1), risk, risk**2
-            sums[sizes.index(n)] += torch.stack(squares).mean(2)
+    for n, signal, noise in simulation.errors(members):
+        summed_errors[n] = summed_errors[n].add_(signal) if n in summed_errors else signal
+        of_signal, of_noise = signal.square().sum(1), noise.square().sum(1)
+        risk = of_signal + of_noise + 2 * (signal * noise).sum(1)
+        sums[sizes.index(n)] += torch.stack([of_signal, of_noise, risk, risk**2]).mean(2)
     # Errors of distinct designs are independent, so their inner products estimate ‖E e‖².
     of_sums = torch.stack([summed_errors[n].square_().sum(1).mean(1) for n in sizes])
     bias = (of_sums - sums[:, 0])[:, None] / (count * (count - 1))
