@@ -107,7 +107,7 @@ def optimize(
         result = _solve(optimisation, predictor, solver, ridge)
 
     chosen_ridge = result.ridge or 0.0
-    risk = mean_risk(
+    risk = result.risk or mean_risk(
         [
             whitened_risk(each.space, result.representation, each.n, chosen_ridge)
             for each in settings

@@ -1,12 +1,17 @@
 """The end-to-end predictor (EEP) at full width, in closed form."""
 
+from dataclasses import replace
+
 import torch
 from torch import Tensor
 
-from feature_transfer.model.linalg import Eigenpairs, gram_eigh, identity
-from feature_transfer.model.representation import from_diagonal, from_eigenpairs
+from feature_transfer.model.linalg import MAX_GRAM_SPREAD, Eigenpairs, gram_eigh, identity
+from feature_transfer.model.representation import Kernel, from_diagonal, from_eigenpairs
+from feature_transfer.model.risk import Risk
 from feature_transfer.model.structure import PermutedDiagonal
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
+from feature_transfer.theory.asymptotics import risk_of
+from feature_transfer.theory.kernels import DecomposedKernel
 
 
 def solve(optimisation: Optimisation) -> SolverResult:
@@ -19,7 +24,11 @@ def solve(optimisation: Optimisation) -> SolverResult:
     if space.keeps_structure(factor.shape[1]):
         return SolverResult(from_diagonal(space, diagonal, factor, penalty))
     values, vectors = gram_eigh(factor, diagonal)
-    return SolverResult(from_eigenpairs(values, space.basis @ vectors, penalty))
+    representation = from_eigenpairs(values, space.basis @ vectors, penalty)
+    # Where K's spread is wider, B̂ may differ from it by more than rounding, and is scored itself.
+    if space.worst or values[0] > MAX_GRAM_SPREAD * values[-1]:
+        return SolverResult(representation)
+    return SolverResult(representation, risk=_average_risk(optimisation))
 
 
 def top_of_kernel(optimisation: Optimisation, count: int) -> Eigenpairs:
@@ -43,6 +52,19 @@ def top_of_kernel(optimisation: Optimisation, count: int) -> Eigenpairs:
 def _optimal_kernel(optimisation: Optimisation) -> tuple[Tensor, Tensor]:
     """Return d and E, with K = diag(d) + EEᵀ in Σ's eigenbasis. RᵀKR shares C's eigenvectors."""
     eta, t = optimisation.space.eta, optimisation.optimum.t
+    objective, space = optimisation.objective, optimisation.space
+    if objective.is_risk and objective.on_factor > 0 and not space.worst:  # A ∝ C + δI
+        delta = objective.on_factor / objective.on_bias / (space.rank - optimisation.n)
+        scale = t[0] / (optimisation.strengths[:1].sum() + delta)
+        return scale * delta / eta, space.tasks * (scale / eta).sqrt()[:, None]
     vectors = optimisation.signal.vectors
     excess = (t[: vectors.shape[1]] - t[-1]).clamp(min=0)
     return t[-1] / eta, vectors * excess.sqrt() / eta.sqrt()[:, None]
+
+
+def _average_risk(optimisation: Optimisation) -> Risk[float]:
+    """Return the best kernel's risk, from the eigenvalues that it and C have in their one basis."""
+    t, c = optimisation.optimum.t, optimisation.strengths
+    tasks = torch.cat([c, c.new_zeros(len(t) - len(c))]).sqrt()[:, None]
+    space = replace(optimisation.space, tasks=tasks)
+    return risk_of(DecomposedKernel(space, Kernel(t, tasks[:, :0]), None), optimisation.n, 0.0)

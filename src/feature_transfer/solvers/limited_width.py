@@ -6,6 +6,7 @@ convex, and its optimum is often a limit, which a vanishing barrier approaches f
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import torch
@@ -14,7 +15,7 @@ from torch import Tensor
 from feature_transfer.model.draws import stream
 from feature_transfer.model.linalg import gram_eigh
 from feature_transfer.model.representation import from_excess
-from feature_transfer.solvers import full_width
+from feature_transfer.solvers import full_width, quartic
 from feature_transfer.solvers.lbfgs import descend
 from feature_transfer.solvers.low_rank import Evaluation, LowRankObjective
 from feature_transfer.solvers.objective import SCHATTEN_POWERS
@@ -109,7 +110,15 @@ def _search(optimisation: Optimisation, kappa: float, factor: Tensor) -> Iterate
     """Return the kernel that the stages reach from one start."""
     eta, worst = optimisation.space.eta, optimisation.space.worst
     first = LowRankObjective(optimisation)(kappa * eta, factor, math.inf if worst else 1)
-    iterate = Iterate(kappa, factor, first.value, first.b).normalised(optimisation)
+    iterate = Iterate(kappa, factor, first.value, first.b)
+    if quartic.applies(optimisation, factor.shape[1]):
+        with suppress(ArithmeticError):
+            kappa, factor = quartic.interior_optimum(
+                optimisation, kappa * first.b, factor * math.sqrt(first.b)
+            )
+            last = LowRankObjective(optimisation)(kappa * eta, factor)
+            return Iterate(kappa, factor, last.value, last.b, converged=True)
+    iterate = iterate.normalised(optimisation)
     if optimisation.optimum.value > 0:
         good_enough = optimisation.optimum.value * (1 + 1e-10)
     else:  # zero to rounding, beside the objective of learning nothing

@@ -4,10 +4,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from feature_transfer.model.linalg import Eigenpairs, gram_eigh
+from feature_transfer.model.linalg import MAX_GRAM_SPREAD, Eigenpairs, gram_eigh
 from feature_transfer.model.problem import Problem, Whitened
 from feature_transfer.model.representation import Representation
+from feature_transfer.model.risk import Risk
 from feature_transfer.solvers.objective import Objective
 from feature_transfer.solvers.water_filling import (
     Optimum,
@@ -59,11 +62,19 @@ class Optimisation:
         return gram_eigh(self.space.tasks)
 
     @cached_property
+    def strengths(self) -> Tensor:
+        """The eigenvalues of `signal`. Alone they take half the time, where they are accurate."""
+        tasks = self.space.tasks
+        gram = tasks.T @ tasks if tasks.shape[1] < len(tasks) else tasks @ tasks.T
+        values = torch.linalg.eigvalsh(gram).flip(0)
+        return values if values[-1] * MAX_GRAM_SPREAD > values[0] else self.signal.values
+
+    @cached_property
     def optimum(self) -> Optimum:
         """The best kernel of any width, for the first setting without its shift."""
         space = self.space
         best = best_spectrum_with_ridge if self.with_ridge else best_spectrum
-        return best(self.signal.values, space.rank, self.n, self.objective, space.worst)
+        return best(self.strengths, space.rank, self.n, self.objective, space.worst)
 
 
 @dataclass(frozen=True)
@@ -75,6 +86,7 @@ class SolverResult:
     status: str = "closed form"
     trace: np.ndarray = field(default_factory=lambda: np.zeros(0))
     ridge: float | None = None  #: λ₀, for a predictor that brings its own
+    risk: Risk[float] | None = None  #: if the solver knows it to rounding
 
     @classmethod
     def of_search(

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from feature_transfer.model.linalg import Eigenpairs
 from feature_transfer.solvers.low_rank import Evaluation
 from feature_transfer.solvers.optimisation import Optimisation
 
@@ -30,17 +31,11 @@ class Preconditioner:
         self.diagonal = (1 + kappa * optimisation.space.eta)[:, None]
         self.factor = factor / (1 + (factor**2 / self.diagonal).sum(0) / MAX_GAIN).sqrt()
 
-        # Whiten LᵀS²L, and then diagonalise the part of LᵀSHSL that comes from C.
-        SL = evaluation.shrunk_factor()
-        sizes, axes = torch.linalg.eigh(SL.T @ SL)
-        axes = axes / (sizes.clamp(min=0) + DAMPING * sizes[-1] + TINY).sqrt()
-        curvature = evaluation.on_signal * signal[:, None]
-        weighted = curvature.sqrt() * (self.V.T @ SL @ axes)
-        gamma, rotation = torch.linalg.eigh(weighted.T @ weighted)
-        self.Q = axes @ rotation
+        SL, curvature = evaluation.shrunk_factor(), evaluation.on_signal * signal[:, None]
+        gamma, self.Q = column_axes(SL, curvature.sqrt() * (self.V.T @ SL))
 
         # The weights 1/√(mᵢ + γⱼ) outside the range of C, and what they gain inside it.
-        base = gamma.clamp(min=0) + 2 * evaluation.on_shares + TINY
+        base = gamma + 2 * evaluation.on_shares + TINY
         self.outside = (3 * base).rsqrt()
         self.inside = (3 * (base + curvature)).rsqrt() - self.outside
 
@@ -61,3 +56,12 @@ class Preconditioner:
 
     def _times_inverse_resolvent(self, matrix: Tensor) -> Tensor:
         return (self.diagonal * matrix).addmm_(self.factor, self.factor.T @ matrix)
+
+
+def column_axes(columns: Tensor, weighted: Tensor) -> Eigenpairs:
+    """Return (γ, Q), where Q whitens the Gram matrix of `columns` and diagonalises the other's."""
+    sizes, axes = torch.linalg.eigh(columns.T @ columns)
+    axes = axes / (sizes.clamp(min=0) + DAMPING * sizes[-1] + TINY).sqrt()
+    whitened = weighted @ axes
+    gamma, rotation = torch.linalg.eigh(whitened.T @ whitened)
+    return Eigenpairs(gamma.clamp(min=0), axes @ rotation)
