@@ -1,10 +1,13 @@
 """Without a card: a tensor made on the default device, not on its inputs', would fail on one."""
 
+import numpy as np
 import pytest
 import torch
-from problems import paper, shifted
+from pretend_card import pretend_card
+from problems import components, paper, shifted
 
 import feature_transfer as ft
+from feature_transfer.model import structure
 from feature_transfer.solvers import adam
 from feature_transfer.theory.alignment import alignment
 from feature_transfer.theory.asymptotics import worst_task
@@ -60,3 +63,71 @@ def test_the_extensions_do_so_too(options, objective):
     wanted = results()
     with torch.device("meta"):
         assert results() == wanted
+
+
+def test_the_pretend_card_refuses_mixing_and_counts_waits():
+    with pretend_card() as card:
+        there = torch.ones(3).to("cuda") * torch.tensor(2.0)
+        with pytest.raises(RuntimeError, match="mixes"):
+            there + torch.ones(3)
+        with pytest.raises(TypeError, match="NumPy"):
+            there.numpy()
+        assert float(there[there > 0].sum()) == 6 and there.cpu().device.type == "cpu"
+    assert card.waits.total() == 4 and card.numbers_sent == 3
+
+
+def problem_of(kind):
+    if kind == "diagonal":
+        variances = 1 / np.arange(1.0, 61)
+        return ft.Problem(variances, ft.ar_features(60, 3))
+    if kind == "diagonal shift":
+        return ft.Problem(np.ones(60), ft.ar_features(60, 3), None, 1, np.arange(1.0, 61))
+    singular = paper(q=3, covariance=ft.wishart_covariance(24, 20, jitter=0))
+    return shifted(singular, 0) if kind == "shift" else paper(p=60, q=40)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("dense", {"predictor": name}) for name in ("eep", "ofp", "spectrum", "pcr", "bayes")]
+    + [("dense", {"width": k}) for k in (3, 40)]
+    + [("dense", {"objective": "worst"}), ("dense", {"solver": "adam"})]
+    + [("shift", {}), ("shift", {"width": 2, "ridge": "best"})]
+    + [("diagonal", {}), ("diagonal", {"width": 5}), ("diagonal shift", {"predictor": "ofp"})],
+)
+def test_a_card_gives_the_hosts_results_without_mixing(kind, options, monkeypatch):
+    monkeypatch.setattr(adam, "MAX_EPISODES", 1)
+    monkeypatch.setattr(structure, "SMALL", 30)
+    wanted = ft.optimize(problem_of(kind), 12, **options)
+    r, sizes = wanted.representation, [12, 45, 90]
+    on_host = ft.simulate(problem_of(kind), r, sizes, 40, 5, wanted.ridge)
+    problem = problem_of(kind)
+    with pretend_card():
+        found = ft.optimize(problem, 12, device="cuda", **options)
+        on_card = ft.simulate(problem, r, sizes, 40, 5, wanted.ridge, device="cuda")
+    assert found.value == pytest.approx(wanted.value, rel=1e-9)
+    error = np.hypot(on_host.standard_error.total, on_card.standard_error.total)
+    assert (np.abs(on_card.total - on_host.total) < 4.5 * error).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "most"),
+    [({}, 40), ({"objective": "worst"}, 40), ({"width": 50}, 500), ({"predictor": "ofp"}, 250)],
+)
+def test_solvers_seldom_wait_for_the_card(options, most):
+    problem = paper(p=200, q=150)
+    with pretend_card() as card:
+        ft.optimize(problem, 100, device="cuda", **options)
+    assert card.waits.total() <= most
+
+
+def test_a_simulation_draws_on_the_card_and_waits_no_more_for_more_designs():
+    def run(designs, sizes):
+        problem = paper(p=100)
+        with pretend_card() as card:
+            r = ft.Representation(problem.features)
+            return card, ft.simulate(problem, r, sizes, designs, 4, device="cuda")
+
+    (few, swept), (many, _) = run(4, [20, 40, 70, 130]), run(60, [20, 40, 70, 130])
+    assert many.waits.total() == few.waits.total()
+    assert many.numbers_sent - few.numbers_sent < 10 * 60  # a design has 4000 numbers
+    np.testing.assert_allclose(components(run(4, [20])[1])[:, 0], components(swept)[:, 0])

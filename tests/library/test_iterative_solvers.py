@@ -8,7 +8,7 @@ from problems import paper, random_case
 from scipy.optimize import minimize
 
 import feature_transfer as ft
-from feature_transfer.solvers import adam, limited_width
+from feature_transfer.solvers import adam, limited_width, quartic
 from feature_transfer.solvers.low_rank import LowRankObjective
 from feature_transfer.solvers.objective import Objective
 from feature_transfer.solvers.optimisation import Optimisation
@@ -161,3 +161,15 @@ def test_algorithm_1_descends_and_stops_by_the_published_rule(predictor, objecti
     ends = run.trace[49::50]
     assert run.converged and "7 episodes" in run.status
     assert ends[-7:].min() >= ends[-8] * (1 - 1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_search_on_s_finds_the_optimum_of_the_search_on_the_kernel(seed, monkeypatch):
+    problem, k = paper(p=60, q=20 + 15 * seed, snr=2 + 3 * seed, seed=seed), 32 + 6 * seed
+    options = {"n": 15 + 8 * seed, "width": k, "weights": (1, 1 - seed / 4, 1)}
+    with monkeypatch.context() as patch:
+        patch.setattr(limited_width, "Round", None)  # the search on the kernel must not run
+        found = ft.optimize(problem, **options)
+    monkeypatch.setattr(quartic, "MAX_ROUNDS", 0)
+    assert found.converged and found.representation.features.shape[1] == k
+    assert found.value == pytest.approx(ft.optimize(problem, **options).value, rel=1e-6)

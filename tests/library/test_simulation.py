@@ -3,9 +3,15 @@ from functools import partial
 import literal
 import numpy as np
 import pytest
+import torch
 from problems import components, paper, random_representation
+from scipy.stats import ks_2samp
 
 import feature_transfer as ft
+from feature_transfer.simulation import designs
+from feature_transfer.simulation.groups import design_groups
+from feature_transfer.simulation.simulation import Simulation
+from feature_transfer.simulation.tallying import tally
 
 
 @pytest.mark.parametrize(("n", "ridge"), [(6, 0), (6, 2), (16, 2), (30, 0), (30, 5)])
@@ -56,3 +62,62 @@ def test_a_sample_size_has_the_same_draws_in_any_sweep():
     alone = [ft.simulate(problem, r, n, designs=6).total for n in (60, 10, 25)]
     np.testing.assert_allclose(swept.total, alone, rtol=1e-10)
     assert ft.simulate(problem, r, 10, designs=6, seed=1).total != alone[1]
+
+
+@pytest.mark.parametrize("n", [4, 7, 9, 15])
+def test_each_route_has_the_joint_law_of_a_literal_design(n):
+    """The two tasks of one design share its luck, which their product shows."""
+    problem, r, count = paper(p=12, q=2, snr=2), random_representation(12, 2), 3000
+    simulation = Simulation(problem, r, n, problem.features, 0.0, 0, "cpu")
+    ((_, signal, noise),) = simulation.errors(
+        [designs.Draws(0, range(count), torch.device("cpu"), 0)]
+    )
+
+    generator, root = np.random.default_rng(0), np.linalg.cholesky(problem.covariance)
+    X = generator.standard_normal((count, n, 12)) @ root.T
+    mapped = X @ np.linalg.inv(literal.penalty(r))
+    fit = mapped.swapaxes(1, 2) @ np.linalg.pinv(mapped @ X.swapaxes(1, 2), 1e-12)
+    literal_signal = root.T @ (fit @ X @ problem.features - problem.features)
+    literal_noise = root.T @ fit @ generator.standard_normal((count, n, 2))
+
+    def statistics(signal, noise):
+        risks = np.square(signal + noise).sum(1)
+        return risks[:, 0], risks.prod(1), noise.prod(2).sum(1), (signal + noise).prod(2).sum(1)
+
+    found = statistics(signal.numpy(), noise.numpy())
+    for ours, wanted in zip(found, statistics(literal_signal, literal_noise), strict=True):
+        assert ks_2samp(ours, wanted).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("design", ["gaussian", "rademacher"])
+def test_predictors_share_their_draws_and_no_tally_depends_on_the_split(design, monkeypatch):
+    problem, groups, streams = paper(), design_groups(8, fixed_tasks=False), []
+    simulations = [
+        Simulation(problem, random_representation(40, seed), [10, 30], 5, 0.0, 0, "cpu", design)
+        for seed in range(3)
+    ]
+    alone = [
+        np.concatenate([tally([each], [group])[0] for group in groups]) for each in simulations
+    ]
+
+    def counted(*name):
+        streams.append(name)
+        return stream(*name)
+
+    stream = designs.stream
+    for module in ("designs", "rows"):
+        monkeypatch.setattr(f"feature_transfer.simulation.{module}.stream", counted)
+    np.testing.assert_allclose(tally(simulations, groups), alone, rtol=1e-9)
+    assert len(streams) == len(set(streams)) > 0
+
+
+def test_draws_do_not_depend_on_which_eigenvectors_lapack_returns():
+    """The best kernel has a tie of h − q eigenvalues. Rounding turns LAPACK's basis of it."""
+    problem = paper()
+    features = ft.optimize(problem, 20).representation.features
+    turn = np.linalg.qr(np.random.default_rng(0).standard_normal((39, 39))).Q
+    first, second = (
+        ft.simulate(problem, ft.Representation(same), [10, 30], designs=4).total
+        for same in (features, features @ turn)
+    )
+    np.testing.assert_allclose(first, second, rtol=1e-8)

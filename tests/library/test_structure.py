@@ -166,7 +166,7 @@ def power_law(p, shifted=False):
     + [({"predictor": "ofp"}, True), ({"predictor": "rp", "ridge": "best"}, True)],
 )
 def test_nothing_grows_like_p_squared(options, shifted):
-    p = 3000
+    p = 5000
     with Largest() as largest:
         problem = power_law(p, shifted)
         found = ft.optimize(problem, 30, **options)

@@ -47,24 +47,28 @@ def rows_drawn(regression: KernelRegression, n: int, tasks: int) -> int:
 def gaussian_errors(
     regression: KernelRegression, draws: Draws, targets: Tensor, sigma: float, sizes: list[int]
 ) -> Errors:
-    """Yield the errors at each of the rising `sizes`, for noise of the deviation `sigma`."""
+    """Yield the errors at each of the `sizes`, which rise, for noise of the deviation `sigma`."""
     h, tasks = targets.shape[-2:]
     by_null_space = [n for n in sizes if _by_null_space(regression, n, tasks)]
     scarce = [n for n in sizes if n < h and n not in by_null_space]
+    rows = draws.normals("design", max(rows_drawn(regression, n, tasks) for n in sizes), h)
+    if by_null_space:
+        unseen = rows[:, : rows_drawn(regression, by_null_space[0], tasks)]
+        yield from _null_space_errors(regression, unseen, draws, targets, sigma, by_null_space)
     if scarce:
-        rows = draws.normals("design", scarce[-1], h)
         noise = sigma * draws.normals("noise", scarce[-1], tasks)
         yield from regression.errors(rows, noise, targets, scarce)
-    if by_null_space:
-        yield from _null_space_errors(regression, draws, targets, sigma, by_null_space)
     for n in sizes:
         if n >= h and n not in by_null_space:  # the h rows of Bartlett's factor stand for all n
-            rows, noise = draws.bartlett("design", h, n), sigma * draws.normals("noise", h, tasks)
+            triangle, noise = (
+                draws.bartlett("design", h, n),
+                sigma * draws.normals("noise", h, tasks),
+            )
             if _interpolates(regression):
-                added = solve_triangular(rows, noise, upper=True)
+                added = solve_triangular(triangle, noise, upper=True)
                 yield n, torch.zeros_like(added), added
             else:
-                _, signal, added = next(regression.errors(rows, noise, targets, [h]))
+                _, signal, added = next(regression.errors(triangle, noise, targets, [h]))
                 yield n, signal, added
 
 
@@ -82,12 +86,17 @@ def _by_null_space(regression: KernelRegression, n: int, tasks: int) -> bool:
 
 
 def _null_space_errors(
-    regression: KernelRegression, draws: Draws, targets: Tensor, sigma: float, sizes: list[int]
+    regression: KernelRegression,
+    unseen: Tensor,
+    draws: Draws,
+    targets: Tensor,
+    sigma: float,
+    sizes: list[int],
 ) -> Errors:
-    """Yield the errors by (G1), from the h − n directions that a design does not see."""
+    """Yield the errors by (G1), where h − n of the `unseen` rows span a design's null space."""
     assert regression.diagonal is not None
     h, tasks = targets.shape[-2:]
-    unseen, penalties = draws.normals("design", max(h - sizes[0], 0), h), 1 / regression.diagonal
+    penalties = 1 / regression.diagonal
     # With at most h/2 normal rows and a bounded spread, this factorisation cannot fail.
     lower = torch.linalg.cholesky_ex(weighted_gram(unseen, penalties)).L
     for n in sizes:

@@ -11,6 +11,9 @@ from torch import Tensor
 #: Maps a point to the value and the gradient there.
 Function = Callable[[Tensor], tuple[float, Tensor]]
 
+#: A gradient that leaves the span of the earlier ones by less than this share lies in it.
+NEW_SHARE = 1e-12
+
 
 @dataclass(frozen=True)
 class Descent:
@@ -26,6 +29,33 @@ class _LBFGS(torch.optim.LBFGS):
     add_param_group = inspect.unwrap(torch.optim.LBFGS.add_param_group)
 
 
+class Span:
+    """An orthonormal basis of the gradients so far, in which all of L-BFGS's steps lie.
+
+    L-BFGS runs on the few coordinates, on the host. On the vectors themselves it would wait for a
+    card twice in each step for each step that it remembers.
+    """
+
+    def __init__(self, like: Tensor, size: int) -> None:
+        self.basis, self.count = like.new_empty(min(size, like.numel()), like.numel()), 0
+
+    def vector(self, coordinates: Tensor) -> Tensor:
+        """Return the vector with these coordinates."""
+        return coordinates[: self.count].to(self.basis.device) @ self.basis[: self.count]
+
+    def coordinates(self, vector: Tensor) -> Tensor:
+        """Return the vector's coordinates, after adding what is new in it to the basis."""
+        basis = self.basis[: self.count]
+        along = basis @ vector
+        rest = torch.addmv(vector, basis.T, along, alpha=-1)
+        rest.addmv_(basis.T, basis @ rest, alpha=-1)  # Gram and Schmidt need a second pass
+        known = torch.cat([along, rest.norm()[None]]).cpu()
+        if self.count < len(self.basis) and known[-1] > NEW_SHARE * known.norm():
+            self.basis[self.count] = rest / known[-1]
+            self.count += 1
+        return torch.cat([known[: self.count], known.new_zeros(len(self.basis) - self.count)])
+
+
 def descend(function: Function, start: Tensor, steps: int, tolerance: float) -> Descent:
     """Take up to `steps` steps from `start`, and return the lowest point found.
 
@@ -34,19 +64,21 @@ def descend(function: Function, start: Tensor, steps: int, tolerance: float) -> 
     """
     first_value, first_gradient = function(start)
     # torch's thresholds are absolute, and it shortens the first step if ‖gradient‖₁ exceeds 1. In
-    # these units the gradient has that norm and the curvature is unchanged.
+    # these units the gradient has at most that norm and the curvature is unchanged.
     unit = float(first_gradient.abs().sum())
     if not 0 < unit * unit < math.inf:
         return Descent(start, first_value, 0.0, stalled=True)
-    move = torch.zeros_like(start)
+    span = Span(start, 4 * steps + 2)
+    first_coordinates = span.coordinates(first_gradient.flatten()) / unit
+    move = torch.zeros_like(first_coordinates)
     best_point, best_value = start, first_value
 
     def evaluate() -> float:
         nonlocal best_point, best_value
         if move.grad is None:
-            move.grad = first_gradient / unit
+            move.grad = first_coordinates
             return 0.0
-        point = start + unit * move
+        point = start + span.vector(unit * move).view_as(start)
         try:
             value, gradient = function(point)
         except (ArithmeticError, torch.linalg.LinAlgError):
@@ -56,7 +88,7 @@ def descend(function: Function, start: Tensor, steps: int, tolerance: float) -> 
             return 1.0  # higher than the start, so the line search steps back
         if value < best_value:
             best_point, best_value = point, value
-        move.grad = gradient / unit
+        move.grad = span.coordinates(gradient.flatten()) / unit
         return (value - first_value) / unit**2
 
     optimizer = _LBFGS(

@@ -15,6 +15,6 @@ def scan(
     """Return the minimiser between `low` and `high` of a function that takes a whole grid."""
     for points in grids:
         grid = low + (high - low) * torch.linspace(0, 1, points, dtype=low.dtype, device=low.device)
-        best = function(grid).nan_to_num(torch.inf).argmin()
+        best = function(grid).nan_to_num(torch.inf).argmin(0, keepdim=True)
         low, high = grid[(best - 1).clamp(min=0)], grid[(best + 1).clamp(max=points - 1)]
-    return grid[best]
+    return grid[best][0]

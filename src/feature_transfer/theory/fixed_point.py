@@ -21,7 +21,10 @@ def newton(
         value, slope = residual(point)
         step = (-value / slope.clamp(min=1e-300)).clamp(-4, 4)
         done = (step.abs() <= tolerance) | (high - low <= tolerance)
-        if done.all():
+        has_failed, has_ended = torch.stack([step.isnan().any(), done.all()]).tolist()
+        if has_failed:
+            break
+        if has_ended:
             return point, step.clamp(-tolerance, tolerance)
         low, high = torch.where(value < 0, point, low), torch.where(value > 0, point, high)
         proposal = point + step
@@ -67,8 +70,8 @@ def unlearnt_shares(t: Tensor, n: Tensor, ridge: Tensor | float) -> tuple[Tensor
     x = t.new_zeros(len(n), len(t))
     factor = len(t) / (n - len(t)).clamp(min=0)
     ridges = ridge + torch.zeros_like(n)
-    scarce = (n < len(t)) | (ridges > 0)
-    if scarce.any():
+    scarce = ((n < len(t)) | (ridges > 0)).nonzero()[:, 0]
+    if len(scarce):
         b = fixed_point(t, n[scarce], ridges[scarce])
         x[scarce] = 1 / (1 + b[:, None] * t)
         factor[scarce] = variance_factor(x[scarce], ridges[scarce] * b)

@@ -19,7 +19,8 @@ class Resolvent:
         scaled = self.d[:, None] * factor
         core = factor.T @ scaled
         core.diagonal().add_(1 / self.b)
-        self.M = torch.linalg.cholesky(core)
+        lower, failed = torch.linalg.cholesky_ex(core)
+        self.M = torch.where(failed == 0, lower, torch.nan)  # a check here would wait for a card
         self.N = solve_triangular(self.M.T, scaled, upper=True, left=False)
         self.SN = self.times(self.N)
         self.diag_S = self.d - (self.N * self.N).sum(1)
