@@ -10,12 +10,12 @@ from feature_transfer.solvers import adam
 
 COLUMNS = ["Work", "Algorithm 1", "Its risk", "Ours", "Our risk", "Ratio", "Target"]
 CASES: list[tuple[str, int, int, dict[str, Any], int]] = [
-    ("EEP", 200, 50, {}, 3000),
-    ("EEP", 200, 150, {}, 3000),
-    ("EEP", 600, 300, {}, 3000),
+    ("EEP", 200, 50, {}, 4000),
+    ("EEP", 200, 150, {}, 4000),
+    ("EEP", 600, 300, {}, 4000),
     ("Minimax EEP", 200, 150, {"objective": "worst"}, 1000),
     ("EEP, k = 50", 200, 150, {"width": 50}, 200),
-    ("EEP, k = 150", 200, 150, {"width": 150}, 100),
+    ("EEP, k = 150", 200, 150, {"width": 150}, 150),
     ("OFP", 200, 50, {"predictor": "ofp"}, 50),
     ("OFP", 200, 150, {"predictor": "ofp"}, 50),
 ]

@@ -83,17 +83,22 @@ def test_the_risk_is_that_of_the_dense_twin(small_counts_as_large, seed, shifted
         ({"ridge": "best", "predictor": "rp"}, True, 1e-7),
         ({"ridge": "best"}, True, 1e-9),
         ({"predictor": "ofp"}, True, 1e-6),
+        ({"width": 2, "ridge": "best"}, False, 1e-5),
+        ({"width": 2, "ridge": "best"}, True, 1e-5),
+        ({"width": 4}, True, 1e-4),
+        ({"width": 4, "n": [10, 30]}, False, 1e-4),
     ],
 )
 @pytest.mark.parametrize("seed", range(2))
 def test_solvers_reach_the_dense_optimum(small_counts_as_large, seed, options, shifted, tolerance):
     problem, twin, turn = twins(seed, shifted)
-    found, wanted = ft.optimize(problem, 20, **options), ft.optimize(twin, 20, **options)
+    options = {"n": 20} | options
+    found, wanted = ft.optimize(problem, **options), ft.optimize(twin, **options)
     assert found.value == pytest.approx(wanted.value, rel=tolerance)
     assert found.lower_bound == pytest.approx(wanted.lower_bound, rel=1e-7)
     objective, r = options.get("objective", "average"), turned_by(turn, found.representation)
-    scored = ft.asymptotic_risk(twin, r, 20, objective, found.ridge)
-    assert scored.total == pytest.approx(found.risk.total, rel=1e-7)
+    scored = ft.asymptotic_risk(twin, r, options["n"], objective, found.ridge)
+    assert np.mean(scored.total) == pytest.approx(found.risk.total, rel=1e-7)
 
 
 @pytest.mark.parametrize(("shifted", "ridge"), [(False, 0), (True, 0), (True, 1)])
@@ -163,6 +168,7 @@ def power_law(p, shifted=False):
     ("options", "shifted"),
     [({"predictor": name}, False) for name in ("rp", "ofp", "eep", "spectrum", "pcr")]
     + [({"width": 5}, False), ({"objective": "worst"}, False), ({"ridge": "best"}, True)]
+    + [({"width": 1, "ridge": "best"}, True), ({"width": 2}, True)]
     + [({"predictor": "ofp"}, True), ({"predictor": "rp", "ridge": "best"}, True)],
 )
 def test_nothing_grows_like_p_squared(options, shifted):
@@ -182,6 +188,7 @@ def test_nothing_grows_like_p_squared(options, shifted):
     [
         (lambda plain, shifted: ft.optimize(plain, 10, solver="adam"), "Algorithm 1"),
         (lambda plain, shifted: ft.optimize(shifted, 10), "ridgeless eep under a test_covariance"),
+        (lambda plain, shifted: ft.optimize(plain, [10, 20]), "eep at the width 40,000"),
         (lambda plain, shifted: ft.spectrum_selection(plain, 10), "Theorem 5.1"),
         (lambda plain, shifted: ft.estimate_problem(plain, 10), "upstream estimation"),
         (lambda plain, shifted: ft.random_features(plain, 40_000), "random features"),

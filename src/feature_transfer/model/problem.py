@@ -129,6 +129,10 @@ class Problem:
         """Σ′ (p×p), read-only, or None without a shift."""
         return None if self._test_covariance is None else as_numpy(self._test_covariance.matrix)
 
+    def held_covariances(self) -> tuple[Covariance, Covariance]:
+        """Return the covariances of training rows and of test rows, without writing them out."""
+        return self._covariance, self._test_covariance or self._covariance
+
     def with_tasks(self, features: Array, task_covariance: Array | None = None) -> "Problem":
         """Return the problem with other tasks. Σ is kept, and is not decomposed again."""
         return Problem(

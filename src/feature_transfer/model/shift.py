@@ -51,6 +51,11 @@ class Shift:
         return cls(roots * overlap / eta.sqrt(), outside, unseen, unseen.T @ task_factor)
 
     @property
+    def is_diagonal(self) -> bool:
+        """Whether Σ and Σ′ are both diagonal, and Σ′ stays within the range of Σ."""
+        return isinstance(self.inside, PermutedDiagonal)
+
+    @property
     def leaves_range(self) -> bool:
         """Whether test rows have directions that no training row has."""
         return self.unseen.shape[1] > 0

@@ -38,8 +38,7 @@ def _limited(optimisation: Optimisation, width: int) -> SolverResult:
     optimum, eta = optimisation.optimum, optimisation.space.eta
     can_reach_zero = optimum.value == 0 and width >= len(optimisation.signal.values)
     is_stiff = optimum.t[0] > STIFF or eta[0] > STIFF**2 * eta[-1]
-    can_search = not optimisation.space.keeps_structure(width)  # that search holds h×h matrices
-    if not results or (is_stiff and can_search and not can_reach_zero):
+    if not results or (is_stiff and not can_reach_zero):
         results.append(general_eep.search(optimisation, width))
     if len(results) == 1:
         return results[0]

@@ -1,18 +1,20 @@
 """EEP under a shift, with a ridge, or for several settings: a direct solution, or else a search."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from feature_transfer.model.covariance import Covariance
 from feature_transfer.model.draws import stream
 from feature_transfer.model.limits import check_dense
 from feature_transfer.model.linalg import gram_eigh
 from feature_transfer.model.problem import Problem
 from feature_transfer.model.representation import from_eigenpairs, from_factor
-from feature_transfer.solvers import kernel_search, lyapunov
+from feature_transfer.solvers import full_width, kernel_search, lyapunov
 from feature_transfer.solvers.limited_width import NARROW, RANDOM_STARTS
 from feature_transfer.solvers.mean_objective import KernelAndRidge, MeanObjective
 from feature_transfer.solvers.objective import Objective
@@ -28,7 +30,9 @@ def solve(optimisation: Optimisation) -> SolverResult:
     """Return the direct solution if there is one that fits the width, and else a local optimum."""
     p = optimisation.problem.p
     width = min(optimisation.width or p, p)
-    direct = _direct(optimisation)
+    # Without a ridge the direct solution is dense, and would not fit so small a width.
+    is_too_wide = not optimisation.with_ridge and optimisation.keeps_structure(width)
+    direct = None if is_too_wide else _direct(optimisation)
     if direct and direct.representation.features.shape[1] <= width:
         return direct
     return search(optimisation, width)
@@ -36,8 +40,9 @@ def solve(optimisation: Optimisation) -> SolverResult:
 
 def search(optimisation: Optimisation, width: int) -> SolverResult:
     """Return a local optimum with this many columns."""
-    purpose = "the search for eep under a shift, with a ridge or for several settings"
-    check_dense(optimisation.problem.p, purpose, optimisation.space.eta.device)
+    if not optimisation.keeps_structure(width):
+        purpose = f"the search for eep at the width {width:,}"
+        check_dense(optimisation.problem.p, purpose, optimisation.space.eta.device)
     return kernel_search.search(optimisation, list(_starts(optimisation, width)))
 
 
@@ -94,14 +99,9 @@ def _pooled(optimisation: Optimisation) -> Optimisation:
     factor = torch.cat([problem.task_factor(objective) for problem in problems], dim=1)
     values, vectors = gram_eigh(factor / len(problems) ** 0.5)
     factor = vectors * values.sqrt() if len(values) else factor
-    test_covariance = None
-    if any(setting.space.shift for setting in settings):
-        tests = [
-            problem.covariance if problem.test_covariance is None else problem.test_covariance
-            for problem in problems
-        ]
-        test_covariance = sum(tests) / len(problems)
-    covariance = sum(problem.covariance for problem in problems) / len(problems)
+    training, test = zip(*(problem.held_covariances() for problem in problems), strict=True)
+    covariance = _mean(training)
+    test_covariance = _mean(test) if any(setting.space.shift for setting in settings) else None
     q = factor.shape[1]
     task_variances = np.full(q, 1.0 if optimisation.space.worst else q)
     problem = Problem(covariance, factor, task_variances, 0.0, test_covariance)
@@ -116,12 +116,22 @@ def _pooled(optimisation: Optimisation) -> Optimisation:
     )
 
 
+def _mean(covariances: Sequence[Covariance]) -> Tensor:
+    """Return the mean covariance, as a vector if all of them are diagonal."""
+    are_diagonal = all(each.is_diagonal for each in covariances)
+    held = ((each.values if are_diagonal else each.matrix).cpu() for each in covariances)
+    return reduce(torch.add, held) / len(covariances)
+
+
 def _starts(optimisation: Optimisation, k: int) -> Iterator[KernelAndRidge]:
     """Yield the pooled setting's full-width optimum, cut to k columns in several ways."""
     pooled, objective = _pooled(optimisation), MeanObjective(optimisation)
     space, ridge = pooled.space, 0.0
     if pooled.with_ridge:
         full, ridge = _unshifted_factor(pooled), max(pooled.optimum.ridge, LIFT * pooled.n)
+    elif optimisation.keeps_structure(k):  # the optimum without the shift has to do
+        values, vectors = full_width.top_of_kernel(pooled, max(k + 1, pooled.problem.q))
+        full = space.basis @ (vectors * values.sqrt())
     elif space.shift:
         as_risk = Objective(1, 1, pooled.objective.on_factor / (pooled.objective.on_bias or 1))
         full = lyapunov.solve(replace(pooled, objective=as_risk)).factor

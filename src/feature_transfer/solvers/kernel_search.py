@@ -15,6 +15,7 @@ from feature_transfer.model.linalg import gram_eigh
 from feature_transfer.model.representation import from_excess, from_factor
 from feature_transfer.solvers.lbfgs import by_autograd, descend
 from feature_transfer.solvers.mean_objective import KernelAndRidge, MeanObjective
+from feature_transfer.solvers.metric import DenseMetric, ThinMetric
 from feature_transfer.solvers.objective import SCHATTEN_POWERS
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
 from feature_transfer.solvers.water_filling import LIMIT
@@ -77,25 +78,20 @@ class Round:
         self, optimisation: Optimisation, objective: MeanObjective, start: KernelAndRidge
     ) -> None:
         self.objective = objective
-        roots, on_floor, on_ridge = [], [], []
-        for term in objective.terms:
-            space, S = term.space, term.resolvent(start)
-            b = S.log_b.exp()
-            # The columns of `root` span the setting's part of the metric, b·RSRᵀ.
-            t, vectors = gram_eigh(term.root.T @ start.factor, start.floor * space.eta)
-            root = term.root @ vectors * (b / (1 + b * t)).sqrt()
-            roots.append(root)
-            if space.shift and space.shift.leaves_range:
-                roots.append(space.shift.unseen * root.norm(dim=0).median())
+        resolved = [(term, term.resolvent(start)) for term in objective.terms]
+        on_floor, on_ridge = [], []
+        for term, S in resolved:
+            space, b = term.space, S.b
             by_floor = b * space.eta * S.diag_S.clamp(min=0)
             on_floor.append((by_floor * (start.floor * by_floor + DAMPING)).sum())
             divisor = term.divisor(S, start.ridge)
             learnt = S.diag_learnt_squared().sum() + DAMPING
             on_ridge.append(b * (b * start.ridge + DAMPING * divisor) * learnt / divisor**2)
 
-        values, vectors = gram_eigh(torch.cat(roots, dim=1) / len(objective.terms) ** 0.5)
-        self.left = vectors / values.sqrt()
-        weighted = values.sqrt()[:, None] * (vectors.T @ start.factor)
+        is_thin = optimisation.keeps_structure(start.factor.shape[1])
+        self.metric = ThinMetric(resolved) if is_thin else DenseMetric(resolved, start)
+        weighted = self.metric.whiten(start.factor)
+        self.shape = weighted.shape
         shares, axes = torch.linalg.eigh(weighted.T @ weighted)
         self.right = (axes / (shares.clamp(min=0) + DAMPING).sqrt()).T
         self.on_floor = torch.stack(on_floor).mean().rsqrt()
@@ -108,8 +104,8 @@ class Round:
         """Return the kernel that the variables stand for. All are zero at the start."""
         floor = (self.start.floor.sqrt() + self.on_floor * variables[0]) ** 2
         ridge = (self.start.ridge.sqrt() + self.on_ridge * variables[1]) ** 2
-        move = variables[2:].view(self.left.shape[1], -1)
-        return KernelAndRidge(floor, self.start.factor + self.left @ move @ self.right, ridge)
+        move = self.metric.unwhiten(variables[2:].view(self.shape)) @ self.right
+        return KernelAndRidge(floor, self.start.factor + move, ridge)
 
     def run(self, power: float, tolerance: float) -> Found:
         """Return the lowest kernel that the round visits."""
@@ -117,7 +113,7 @@ class Round:
         def loss(variables: Tensor) -> Tensor:
             return self.weight * self.objective.logarithm(self.kernel(variables), power)
 
-        origin = self.left.new_zeros(2 + self.left.shape[1] * len(self.right))
+        origin = self.right.new_zeros(2 + self.shape.numel())
         least_gain = self.weight * tolerance
         steps = STEPS_IN_A_ROUND
         descent = descend(by_autograd(loss), origin, steps, least_gain / steps / 10)

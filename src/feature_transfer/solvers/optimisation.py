@@ -56,6 +56,14 @@ class Optimisation:
         extrapolates = self.space.shift is not None and self.space.shift.leaves_range
         return not self.is_least_squares or (extrapolates and self.n > self.space.rank)
 
+    def keeps_structure(self, width: int) -> bool:
+        """Return whether all covariances are diagonal, and large beside this width and q."""
+        return all(
+            each.space.keeps_structure(max(width, each.problem.q))
+            and (each.space.shift is None or each.space.shift.is_diagonal)
+            for each in self.settings
+        )
+
     @cached_property
     def signal(self) -> Eigenpairs:
         """The positive eigenvalues cᵢ of C = GGᵀ, descending, and their eigenvectors."""

@@ -10,7 +10,7 @@ from feature_transfer.model.linalg import gram_eigh, in_pieces
 from feature_transfer.model.problem import Whitened
 from feature_transfer.model.representation import Kernel, Representation
 from feature_transfer.model.shift import Readout
-from feature_transfer.model.structure import PermutedDiagonal, is_large_and_thin, squares_by_column
+from feature_transfer.model.structure import is_large_and_thin, squares_by_column
 from feature_transfer.theory.bias import WorstCase, smooth_bias, worst_case
 from feature_transfer.theory.fixed_point import fixed_point, unlearnt_shares
 from feature_transfer.theory.resolvent import solved_resolvent
@@ -29,7 +29,7 @@ def analysed(space: Whitened, representation: Representation) -> "DecomposedKern
     kernel, shift = representation.kernel(space), space.shift
     h, k = kernel.factor.shape
     has_two_parts = kernel.diagonal is not None and k > 0
-    has_dense_shift = shift is not None and not isinstance(shift.inside, PermutedDiagonal)
+    has_dense_shift = shift is not None and not shift.is_diagonal
     if has_two_parts and is_large_and_thin(h, k) and not has_dense_shift:
         return ThinKernel(space, kernel)
     return DecomposedKernel(space, kernel, representation.readout(space))
