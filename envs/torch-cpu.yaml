@@ -5,7 +5,8 @@ dependencies:
   - numpy=2.5.4
   - pandas=3.0.6
   - pytorch-cpu=2.13.0
-  # For your own data
+  # For your own data and your own figures
+  - matplotlib-base=3.11.2
   - narwhals=2.27.1
   - pillow=12.3.0
   - pyarrow=25.0.0

@@ -28,6 +28,7 @@ _MODULES = {
         "environment_covariance",
         "identity_covariance",
         "power_law_covariance",
+        "power_law_spectrum",
         "spiked_covariance",
         "task_covariance_for_snr",
         "wishart_covariance",
@@ -40,6 +41,7 @@ _MODULES = {
     "simulation.monte_carlo": ["simulate", "simulate_projections"],
     "simulation.summary": ["SimulatedRisk"],
     "solvers.dispatch": ["Solution", "optimize"],
+    "study.tables.reopening": ["results"],
     "theory.asymptotics": ["asymptotic_risk"],
     "theory.differentiable": ["kernel_risk"],
     "theory.projections": ["projection_risk"],
@@ -62,6 +64,7 @@ if TYPE_CHECKING:
     from .model.generators import environment_covariance as environment_covariance
     from .model.generators import identity_covariance as identity_covariance
     from .model.generators import power_law_covariance as power_law_covariance
+    from .model.generators import power_law_spectrum as power_law_spectrum
     from .model.generators import spiked_covariance as spiked_covariance
     from .model.generators import task_covariance_for_snr as task_covariance_for_snr
     from .model.generators import wishart_covariance as wishart_covariance
@@ -76,6 +79,7 @@ if TYPE_CHECKING:
     from .simulation.summary import SimulatedRisk as SimulatedRisk
     from .solvers.dispatch import Solution as Solution
     from .solvers.dispatch import optimize as optimize
+    from .study.tables.reopening import results as results
     from .theory.asymptotics import asymptotic_risk as asymptotic_risk
     from .theory.differentiable import kernel_risk as kernel_risk
     from .theory.projections import projection_risk as projection_risk

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -68,8 +68,12 @@ class Archive:
         array = np.asarray(array)
         if array.dtype.kind == "f" and np.isnan(array).any():
             raise ArithmeticError(f"the result {name} holds NaN")
-        with self._file.open(f"{name}.npy", "w", force_zip64=True) as member:
+        with self.member(name) as member:
             np.save(member, array, allow_pickle=False)
+
+    def member(self, name: str) -> IO[bytes]:
+        """Return the open file for an array's NPY bytes."""
+        return self._file.open(f"{name}.npy", "w", force_zip64=True)
 
     def add_json(self, name: str, value: Any) -> None:
         """Write a value as JSON text."""

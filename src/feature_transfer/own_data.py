@@ -94,11 +94,13 @@ def evaluate(table: Path, output: Path, seed: int, **settings: Any) -> None:
         with CacheFile(str(folder / "assessment.npz")) as file:
             verdict = export_assessment(file, folder)
         for kind in DATASET_FIGURES:
-            figure = DatasetFigure(kind, table.stem).settings({}, reduced=False)
+            figure = DatasetFigure(kind, table.stem).settings()
             notes = [verdict] if kind == "learning_curve" else []
             canvas = draw(figure, read_results([folder / f"{kind}.csv"]), notes)
             stem = folder / kind
-            save(canvas, pdf=f"{stem}.pdf", png=f"{stem}.png", csv=str(folder / "drawn.csv"))
+            save(
+                canvas, figure, pdf=f"{stem}.pdf", png=f"{stem}.png", csv=str(folder / "drawn.csv")
+            )
     log.info("%s", verdict)
     log.info("Wrote the verdict, the figures and the prior to %s.", output)
 

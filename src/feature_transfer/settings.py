@@ -14,10 +14,12 @@ from pydantic import (
     Field,
     GetPydanticSchema,
     ValidationError,
+    WithJsonSchema,
     model_validator,
 )
 
 from feature_transfer.errors import InputError
+from feature_transfer.model.kinds import OWN_FUNCTION, is_own
 
 MAX_FAULTS_SHOWN = 30
 
@@ -112,6 +114,19 @@ def one_of(names: Collection[str]) -> GetPydanticSchema:
     """Return the annotation of a text that must be among the names in a table."""
     choices: Any = Literal[*names]
     return GetPydanticSchema(lambda _, handler: handler(choices))
+
+
+def one_of_or_own(names: Collection[str]) -> tuple[BeforeValidator, WithJsonSchema]:
+    """Return the annotations of a name in a table, or else of a function of the user's."""
+
+    def check(value: Any) -> Any:
+        if not (is_own(value) or (isinstance(value, str) and value in names)):
+            choices = ", ".join(map(repr, names))
+            raise ValueError(f"Input should be {choices} or file.py:function (got {value!r})")
+        return value
+
+    choices = [{"enum": list(names)}, {"pattern": OWN_FUNCTION}]
+    return BeforeValidator(check), WithJsonSchema({"type": "string", "anyOf": choices})
 
 
 Numeric = BeforeValidator(_number)

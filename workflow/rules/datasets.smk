@@ -10,7 +10,7 @@ FEW_SHOT_LIBRARIES = (
 rule transfer:
     """Pretrain on a user's tasks, and measure on held-out tasks and rows whether that helps."""
     input:
-        table=lambda wildcards: users_files(dataset_paths(wildcards)),
+        table=files_at(dataset_paths),
     output:
         assessment=f"{CACHE}/{{dataset}}/assessment-{{digest}}.npz",
     log:
@@ -74,7 +74,7 @@ rule export:
 rule predict:
     """Write every row of a user's table back, with a prediction and an interval."""
     input:
-        table=lambda wildcards: users_files(paths_to_predict(wildcards)),
+        table=files_at(paths_to_predict),
         assessment=lambda wildcards: cached("transfer", dataset=wildcards.dataset),
         trigger=unless_stamped("predict"),
     output:

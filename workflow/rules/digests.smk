@@ -16,6 +16,7 @@ from feature_transfer.study.fingerprints import digest, file_digest, source_dige
 NOW = ".snakemake/feature-transfer/now"
 
 
+@functools.cache
 def sources(script, *folders):
     """Return the code that a job may load: its script, and these folders of the package."""
     scripts = ROOT / "workflow" / "scripts"
@@ -24,6 +25,15 @@ def sources(script, *folders):
         "folders": folders,
         "digest": source_digest(folders),
     }
+
+
+def sources_for(own_files, script, *folders):
+    """Return the function for the `code` of a rule whose jobs may run files of the user's.
+
+    Such code may call all of the library.
+    """
+    library = ("model", "theory", "solvers", "simulation", "upstream")
+    return lambda wildcards: sources(script, *folders, *(library if own_files(wildcards) else ()))
 
 
 def versions(environment, *libraries):

@@ -2,9 +2,9 @@
 
 
 rule generate:
-    """Draw Σ and B⋆, or read them from the user's files."""
+    """Draw Σ and B⋆, or get them from the user's files."""
     input:
-        files=matrix_files,
+        files=files_at(matrix_paths),
     output:
         problems=f"{CACHE}/{{experiment}}/{{part}}/problems-{{digest}}.npz",
     log:
@@ -21,8 +21,15 @@ rule generate:
         runtime=minutes_for(generate_cost),
     params:
         points=lambda wildcards: to_json(part(wildcards).matrix_points),
-        contents=matrix_contents,
-        code=sources("generate.py", "model", "study", "solvers/predictors.py", "data/matrices.py"),
+        contents=contents_of(matrix_paths),
+        code=sources_for(
+            generator_paths,
+            "generate.py",
+            "model",
+            "study",
+            "solvers/predictors.py",
+            "data/matrices.py",
+        ),
         versions=versions(TORCH_CPU, "numpy"),
         digest=digest_of("generate"),
     script:
@@ -61,6 +68,7 @@ rule optimize:
     input:
         problems=problems_of_part,
         estimates=estimates_if_used,
+        files=files_at(predictor_paths),
     output:
         solutions=f"{CACHE}/{{experiment}}/{{part}}/solutions-{{digest}}.npz",
     log:
@@ -79,7 +87,10 @@ rule optimize:
         cases=lambda wildcards: to_json(part(wildcards).solved),
         record=lambda wildcards: STUDY.experiments[wildcards.experiment].record,
         device=STUDY.device,
-        code=sources("optimize.py", "model", "theory", "solvers", "upstream", "study"),
+        contents=contents_of(predictor_paths),
+        code=sources_for(
+            predictor_paths, "optimize.py", "model", "theory", "solvers", "upstream", "study"
+        ),
         versions=versions(TORCH_ON_DEVICE, "numpy", "torch"),
         digest=digest_of("optimize"),
     script:
@@ -119,8 +130,9 @@ rule simulate:
 
 
 rule collect:
-    """Join an experiment's jobs into its tidy table, its arrays and the record of its settings."""
+    """Join an experiment's jobs into its tidy table, its matrices and the record of its settings."""
     input:
+        problems=problems_of_experiment,
         solutions=solutions_of_experiment,
         tallies=tallies_of_experiment,
         trigger=unless_stamped("collect"),

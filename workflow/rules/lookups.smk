@@ -1,7 +1,10 @@
 # The functions through which rules find a job's inputs, settings and resources.
 
 from feature_transfer.data.dataset import files_of
+from feature_transfer.model.kinds import is_own
+from feature_transfer.study.config.styles import STYLE_SUFFIX
 from feature_transfer.study.encoding import to_json
+from feature_transfer.study.own_code import files_of_function
 from feature_transfer.study.planning import resources as costs
 
 
@@ -14,6 +17,16 @@ def part(wildcards):
 
 def dataset(wildcards):
     return STUDY.datasets[wildcards.dataset]
+
+
+def files_at(paths):
+    """Return the function for a rule's input of the user's files, from that for their paths."""
+    return lambda wildcards: users_files(paths(wildcards))
+
+
+def contents_of(paths):
+    """Return the function for a rule's `contents`, from that for the files' paths."""
+    return lambda wildcards: {path: content_of(path) for path in paths(wildcards)}
 
 
 def outputs_of(rule_name, **wildcards):
@@ -35,12 +48,16 @@ def everything(wildcards):
 # Experiments
 
 
-def matrix_files(wildcards):
-    return users_files(part(wildcards).files)
+def matrix_paths(wildcards):
+    return part(wildcards).files
 
 
-def matrix_contents(wildcards):
-    return {path: content_of(path) for path in part(wildcards).files}
+def generator_paths(wildcards):
+    return part(wildcards).generator_files
+
+
+def predictor_paths(wildcards):
+    return part(wildcards).predictor_files
 
 
 def problems_of_part(wildcards):
@@ -55,6 +72,11 @@ def estimates_if_used(wildcards):
 
 def solutions_of_part(wildcards):
     return cached("optimize", experiment=wildcards.experiment, part=wildcards.part)
+
+
+def problems_of_experiment(wildcards):
+    name = wildcards.experiment
+    return [cached("generate", experiment=name, part=label) for label in PARTS[name]]
 
 
 def solutions_of_experiment(wildcards):
@@ -90,11 +112,6 @@ def paths_to_predict(wildcards):
     return table_files(dataset(wildcards).file_to_predict)
 
 
-def contents_of(paths):
-    """Return the function for a rule's `contents`, from the function that gives its paths."""
-    return lambda wildcards: {path: content_of(path) for path in paths(wildcards)}
-
-
 def assessed_settings(wildcards):
     return dataset(wildcards).model_dump_json(exclude={"predict", "level"})
 
@@ -126,13 +143,23 @@ def notes_of_figure(wildcards):
     return []
 
 
-def figure_settings(wildcards):
-    figure = (STUDY.all_figures | STUDY.dataset_figures)[wildcards.figure]
-    return to_json(figure.settings(STUDY.grids, STUDY.reduced))
+def figure(wildcards):
+    return (STUDY.all_figures | STUDY.dataset_figures)[wildcards.figure]
 
 
-def figure_caption(wildcards):
-    return (STUDY.all_figures | STUDY.dataset_figures)[wildcards.figure].caption
+def drawing_paths(wildcards):
+    kind = figure(wildcards).kind
+    return files_of_function(kind) if is_own(kind) else []
+
+
+def figure_paths(wildcards):
+    style = figure(wildcards).settings(STUDY).style or ""
+    return [*drawing_paths(wildcards), *([style] if style.endswith(STYLE_SUFFIX) else [])]
+
+
+def figure_environment(wildcards):
+    """A function of the user's may ask for problems and representations, which need torch."""
+    return TORCH_CPU if drawing_paths(wildcards) else PLOTTING
 
 
 # Resources. Each cost is a function of the wildcards.

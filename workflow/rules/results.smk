@@ -7,6 +7,7 @@ rule figure:
         tables=tables_of_figure,
         arrays=arrays_of_figure,
         notes=notes_of_figure,
+        files=files_at(figure_paths),
         trigger=unless_stamped("figure"),
     output:
         pdf=update(f"{FIGURES}/{{figure}}.pdf"),
@@ -17,6 +18,7 @@ rule figure:
             labels={"name": "{figure}"},
         ),
         csv=update(f"{FIGURES}/{{figure}}.csv"),
+        recipe=update(f"{RESULTS}/figures/{{figure}}.json"),
         stamp=f"{STAMPS}/figure-{{figure}}.txt",
     log:
         f"{LOGS}/{{figure}}/figure.log",
@@ -24,15 +26,26 @@ rule figure:
         f"{LOGS}/{{figure}}/figure.tsv"
     localrule: True
     conda:
-        PLOTTING
+        figure_environment
     resources:
         mem_mb=memory_for(small_cost),
         runtime=minutes_for(small_cost),
     params:
-        figure=figure_settings,
-        caption=figure_caption,
-        code=sources("figure.py", "study", "study/tables", "study/plots", "solvers/predictors.py"),
-        versions=versions(PLOTTING, "numpy", "pandas", "matplotlib"),
+        figure=lambda wildcards: to_json(figure(wildcards).settings(STUDY)),
+        caption=lambda wildcards: figure(wildcards).caption,
+        contents=contents_of(figure_paths),
+        code=sources_for(
+            drawing_paths,
+            "figure.py",
+            "study",
+            "study/tables",
+            "study/plots",
+            "solvers/predictors.py",
+            "model/kinds.py",
+        ),
+        versions=lambda wildcards: versions(
+            figure_environment(wildcards), "numpy", "pandas", "matplotlib"
+        ),
         digest=digest_of("figure"),
     script:
         "../scripts/figure.py"

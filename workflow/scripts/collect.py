@@ -8,11 +8,13 @@ from feature_transfer.files import write_archive, write_table
 from feature_transfer.study.encoding import from_json
 from feature_transfer.study.grid import Grid
 from feature_transfer.study.running import write_record
-from feature_transfer.study.tables.collecting import Collection
+from feature_transfer.study.tables.collecting import Collection, copy_matrices
 
 with job(snakemake):
     collection = Collection()
     with write_archive(snakemake.output.arrays) as arrays:
+        for path in snakemake.input.problems:
+            copy_matrices(path, arrays)
         for path in snakemake.input.solutions:
             collection.add_solutions(path, arrays)
     for _, blocks_of_part in groupby(snakemake.input.tallies, lambda path: Path(path).parent):

@@ -2,13 +2,16 @@ from pathlib import Path
 
 from harness import job
 
-from feature_transfer.study.encoding import from_json
-from feature_transfer.study.plots.drawing import draw, save
+from feature_transfer.files import write_text
+from feature_transfer.study.encoding import from_json, to_json
+from feature_transfer.study.plots.drawing import Recipe, draw_recipe, save
 from feature_transfer.study.plots.kinds import FigureSettings
-from feature_transfer.study.tables.results import read_results
 
 with job(snakemake):
-    figure = from_json(FigureSettings, snakemake.params.figure)
+    figure, output = from_json(FigureSettings, snakemake.params.figure), snakemake.output
+    folder = Path(output.recipe).parents[1]
+    tables = [str(Path(path).relative_to(folder)) for path in snakemake.input.tables]
     notes = [Path(path).read_text("utf-8").strip() for path in snakemake.input.notes]
-    canvas = draw(figure, read_results(snakemake.input.tables), notes)
-    save(canvas, pdf=snakemake.output.pdf, png=snakemake.output.png, csv=snakemake.output.csv)
+    recipe = Recipe(figure, tuple(tables), tuple(notes))
+    save(draw_recipe(recipe, folder), figure, pdf=output.pdf, png=output.png, csv=output.csv)
+    write_text(output.recipe, to_json(recipe))

@@ -29,6 +29,7 @@ def load_package() -> None:
 
 # Collecting garbage while torch loads, and unloading it, would add half a second to each job.
 gc.disable()
+os.environ["MPLBACKEND"] = "agg"  # a user's own figure may go through pyplot
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages make large tensors cheaper
 load_package()
 

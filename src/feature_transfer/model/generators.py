@@ -36,22 +36,37 @@ def ar_covariance(p: int, rho: float = 0.5) -> np.ndarray:
 
 def power_law_covariance(p: int, decay: float = 1.0) -> np.ndarray:
     """Return a diagonal Σ (p×p) with entries proportional to i^(−decay), scaled to mean 1."""
+    return np.diag(power_law_spectrum(p, decay))
+
+
+def power_law_spectrum(p: int, decay: float = 1.0) -> np.ndarray:
+    """Return the diagonal of `power_law_covariance`, which a `Problem` takes in its place."""
     _require(p >= 1, "p must be at least 1")
     _require(decay >= 0, "decay must be at least 0")
     values = np.arange(1.0, p + 1) ** -decay
-    return np.diag(values / values.mean())
+    return values / values.mean()
+
+
+def flat_spectrum(p: int) -> np.ndarray:
+    """Return the diagonal of Σ = I."""
+    return power_law_spectrum(p, 0.0)
 
 
 def identity_covariance(p: int) -> np.ndarray:
     """Return Σ = I (p×p)."""
-    return power_law_covariance(p, 0.0)
+    return np.diag(flat_spectrum(p))
 
 
 def spiked_covariance(p: int, spikes: int = 5, spike_strength: float = 10.0) -> np.ndarray:
     """Return a diagonal Σ (p×p) whose first `spikes` entries are 1 + strength, and the rest 1."""
+    return np.diag(spiked_spectrum(p, spikes, spike_strength))
+
+
+def spiked_spectrum(p: int, spikes: int = 5, spike_strength: float = 10.0) -> np.ndarray:
+    """Return the diagonal of `spiked_covariance`."""
     _require(0 <= spikes <= p and p >= 1, "spikes must lie between 0 and p")
     _require(spike_strength >= 0, "spike_strength must be at least 0")
-    return np.diag(1.0 + spike_strength * (np.arange(p) < spikes))
+    return 1.0 + spike_strength * (np.arange(p) < spikes)
 
 
 def ar_features(p: int, q: int, rho: float = 0.5, seed: int = 0) -> np.ndarray:

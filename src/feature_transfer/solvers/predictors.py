@@ -5,6 +5,8 @@ Functions are named, not imported, so that a config can be checked without loadi
 
 from dataclasses import dataclass
 
+from feature_transfer.model.kinds import OpenTable
+
 
 @dataclass(frozen=True)
 class Predictor:
@@ -33,7 +35,7 @@ class Predictor:
     copies: tuple[str, ...] = ()
 
 
-PREDICTORS = {
+_PREDICTORS = {
     "rp": Predictor("fixed:no_features", optimised=False, has_features=False),
     "oracle": Predictor("fixed:true_features", optimised=False, copies=("features",)),
     "ofp": Predictor("ofp:solve", by_adam=True, for_many_samples="oracle", copies=("features",)),
@@ -52,6 +54,7 @@ PREDICTORS = {
         None, optimised=False, has_features=False, takes_width=True, general=False
     ),
 }
+PREDICTORS = OpenTable(Predictor("", takes_width=True), _PREDICTORS)
 SOLVERS = ("auto", "adam")
 #: The value of `ridge` that asks for the best λ₀.
 BEST = "best"

@@ -21,10 +21,10 @@ class Seed:
 
 @dataclass(frozen=True)
 class Argument:
-    """A keyword argument of a generator."""
+    """A keyword argument of a generator, or of a function of the user's."""
 
     name: str
-    value: float | str | None
+    value: float | str | tuple[float | str | None, ...] | None
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,8 @@ class MatrixSource:
     kind: str = ""
     arguments: tuple[Argument, ...] = ()
     seed: Seed | None = None
+    takes_covariance: bool = False
+    of_rows: bool = False  #: whether the file holds rows, whose second moment is Σ
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,14 @@ class MatrixSettings:
 
     @property
     def features_key(self) -> str:
-        """The name of B⋆ in the cache. It depends on Σ through the number of rows alone."""
-        return digest(["features", self._rows, self.features, self.feature_scale, self.support])
+        """The name of B⋆ in the cache. Most kinds depend on Σ through its size alone."""
+        of_covariance = self.covariance_key if self.features.takes_covariance else self._rows
+        return digest(["features", of_covariance, self.features, self.feature_scale, self.support])
+
+    @property
+    def rows_key(self) -> str:
+        """The name in the cache of the rows that Σ comes from."""
+        return digest(["rows", self.covariance])
 
     def key_of(self, role: str) -> str:
         """Return the name in the cache of the `test_covariance` or the `upstream_covariance`."""
@@ -93,6 +101,7 @@ class ProblemSettings:
     matrices: MatrixSettings
     seed: Seed
     snr: float | None
+    task_decay: float
     noise_variance: float
     shift: float
     outside: float
@@ -132,6 +141,8 @@ class Method:
     k: int | None
     optimisation: SolverSettings | None  #: None for a predictor that is the same at every n
     upstream: UpstreamSettings | None  #: None if B⋆ is known
+    #: What a function of the user's gets by name. `seed` and `device` are filled in by the job.
+    arguments: tuple[Argument, ...]
 
 
 @dataclass(frozen=True)
@@ -140,6 +151,8 @@ class Case:
     problem: ProblemSettings  #: the one that it is scored on
     score: str
     scored_ridge: float | None  #: None keeps the λ₀ that the method comes with
+    design: str  #: of its simulation
+    student_freedom: float
 
     @property
     def key(self) -> str:

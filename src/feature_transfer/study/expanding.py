@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
-from feature_transfer.model.kinds import COVARIANCES, FEATURES, Generator
+from feature_transfer.model.kinds import COVARIANCES, FEATURES, Generator, is_own
 from feature_transfer.solvers.predictors import BEST, PREDICTORS
 from feature_transfer.study.cases import (
     Argument,
@@ -23,6 +23,7 @@ from feature_transfer.study.cases import (
 )
 from feature_transfer.study.grid import (
     FILE_SETTINGS,
+    PARAMETERS,
     SCORED_ON,
     Point,
     Points,
@@ -36,6 +37,7 @@ _ARGUMENTS = {setting for generator in _GENERATORS for setting in generator.argu
 MATRIX_SETTINGS = {
     *MatrixSettings.__annotations__,
     *FILE_SETTINGS,
+    "parameters",
     *(prefix + setting for prefix in ("", "test_", "upstream_") for setting in _ARGUMENTS),
 }
 PROBLEM_SETTINGS = {
@@ -103,13 +105,17 @@ def case_at(point: Point, seed: Seed, name: str) -> Case:
         problems=tuple(dict.fromkeys(_problem_at(each, seed) for each in chosen)),
         predictor=name,
         ridge=ridge,
-        k=point["k"] if predictor.takes_width else None,
+        k=point["k"] if predictor.takes_width and not is_own(name) else None,
+        arguments=_own_arguments(point, name) if is_own(name) else (),
         optimisation=optimisation,
         upstream=upstream,
     )
     scored_ridge = None if predictor.floor else point.get(SCORED_ON + "ridge")
     score = point["score"] or point["objective"]
-    return Case(method, _problem_at(scored, seed), score, scored_ridge)
+    problem = _problem_at(scored, seed)
+    return _filled(
+        Case, point, method=method, problem=problem, score=score, scored_ridge=scored_ridge
+    )
 
 
 def _runs(points: Points) -> Iterator[tuple[Point, Seed]]:
@@ -157,13 +163,34 @@ def _source_at(
     kind, file = point[prefix + name], point[f"{prefix}{name}_file"]
     if file:
         return MatrixSource(file=file)
+    if prefix + name == "covariance" and point["rows_file"]:
+        return MatrixSource(file=point["rows_file"], of_rows=True)
     if kind is None:
         return None
+    if is_own(kind):
+        asked = [key for key in point[kind] if PARAMETERS + key not in point]
+        own_seed = seed if "seed" in asked else None
+        given = _own_arguments(point, kind, left_out=("seed", "covariance"))
+        return MatrixSource(None, kind, given, own_seed, "covariance" in asked)
     arguments = []
     for key, setting in kinds[kind].arguments.items():
         own = point.get(prefix + setting)
         arguments.append(Argument(key, point[setting] if own is None else own))
-    return MatrixSource(None, kind, tuple(arguments), seed if kinds[kind].random else None)
+    own_seed = seed if kinds[kind].random else None
+    return MatrixSource(None, kind, tuple(arguments), own_seed, kinds[kind].takes_covariance)
+
+
+def _own_arguments(
+    point: Point, function: str, left_out: tuple[str, ...] = ()
+) -> tuple[Argument, ...]:
+    """Return what a function of the user's gets by name: its parameters, and some settings."""
+    arguments = []
+    for name in point[function]:
+        if PARAMETERS + name in point:
+            arguments.append(Argument(name, point[PARAMETERS + name]))
+        elif name not in left_out:
+            arguments.append(Argument(name, point.get(name)))
+    return tuple(arguments)
 
 
 Holder = TypeVar("Holder")

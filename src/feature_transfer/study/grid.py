@@ -7,11 +7,14 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from feature_transfer.model.kinds import is_own
+
 Value = float | str | tuple[float | str | None, ...] | None
 #: The values of the swept settings at one point.
 Row = tuple[Value, ...]
 #: A value for each setting, by the setting's name in a config. A key such as `scored_on.n` or
-#: `chosen_for.n` is there only if the config has it.
+#: `chosen_for.n` is there only if the config has it, and so is `parameters.NAME`. The name of each
+#: function of the user's is a key too, for the names of the arguments that it is passed.
 Point = Mapping[str, Any]
 
 #: The settings that every table has as columns, after the swept ones.
@@ -21,10 +24,13 @@ USUAL_COLUMNS = (
 )
 #: The covariances beside Σ that a study can draw or read.
 OTHER_COVARIANCES = ("test_covariance", "upstream_covariance")
-FILE_SETTINGS = tuple(f"{name}_file" for name in ("covariance", "features", *OTHER_COVARIANCES))
+#: The settings that name a generator, and those that name a file.
+KIND_SETTINGS = ("covariance", "features", *OTHER_COVARIANCES)
+FILE_SETTINGS = tuple(f"{name}_file" for name in (*KIND_SETTINGS, "rows"))
 #: The settings whose null stands for p.
 P_IF_NULL = ("m", "k", "support", "environment_rank")
 SCORED_ON, CHOSEN_FOR = "scored_on.", "chosen_for."
+PARAMETERS = "parameters."
 #: In a table, a null in `chosen_for`: the representation is chosen for the point's own value.
 ITS_OWN = "its own"
 
@@ -86,6 +92,10 @@ class Points:
                 values |= set(self.values_of(key))
         return values
 
+    def own_functions(self, settings: Iterable[str]) -> list[str]:
+        """Return the functions of the user's that these settings name."""
+        return sorted({one for name in settings for one in self.all_values_of(name) if is_own(one)})
+
     def cut_to(self, settings: Collection[str]) -> list[Row]:
         """Return each row with the values of these settings alone."""
         columns = [self.values_of(name) for name in self.swept if _is_among(name, settings)]
@@ -115,21 +125,26 @@ class Grid:
 
     def columns_at(self, point: Point) -> dict[str, float | str | None]:
         """Return a point as the columns of its table. None stands for p, which a file may set."""
-        overrides = [key for key in point if key != setting_of(key)]
+        overrides = [key for key in point if key != setting_of(key) or key.startswith(PARAMETERS)]
         keys = (*self.points.swept, *USUAL_COLUMNS, *overrides)
-        columns = {key: _cell(key, point[key]) for key in keys}
+        columns = {key: cell_of(key, point[key]) for key in keys}
         columns["score"] = point["score"] or point["objective"]
         return columns
 
 
 def _is_among(key: str, settings: Collection[str]) -> bool:
+    if key.startswith(PARAMETERS) or is_own(key):
+        return "parameters" in settings
     return key in settings or setting_of(key) in settings
 
 
-def _cell(key: str, value: Value) -> float | str | None:
+def cell_of(key: str, value: Value) -> float | str | None:
+    """Return a setting's value as a table holds it."""
     setting = setting_of(key)
-    if isinstance(value, tuple):
-        cells = ["p" if cell is None else cell for cell in map(partial(_cell, setting), value)]
+    if isinstance(value, bool):  # pandas would not read True back as text
+        return "yes" if value else "no"
+    if isinstance(value, tuple | list):
+        cells = ["p" if cell is None else cell for cell in map(partial(cell_of, setting), value)]
         words = [cell if isinstance(cell, str) else f"{cell:g}" for cell in cells]
         # The brackets keep a single value from being read back as a number.
         return " ".join(words) if key == "weights" else f"[{', '.join(words)}]"

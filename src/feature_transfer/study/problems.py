@@ -10,19 +10,21 @@ from feature_transfer.model.generators import (
     environment_covariance,
     features_with_outside,
     task_covariance_for_snr,
+    task_weights,
 )
+from feature_transfer.model.kinds import is_own
 from feature_transfer.model.problem import Problem
 from feature_transfer.model.random_features import random_features
-from feature_transfer.study.cache import CacheFile
-from feature_transfer.study.cases import ProblemSettings
+from feature_transfer.study.cache import ArrayFile, CacheFile
+from feature_transfer.study.cases import Case, ProblemSettings
 from feature_transfer.study.fingerprints import digest
 
 
 class Problems:
     """The problems of one cache file. It keeps the latest ones, so a sweep decomposes Σ once."""
 
-    def __init__(self, path: str) -> None:
-        self._file = CacheFile(path)
+    def __init__(self, file: ArrayFile | str) -> None:
+        self._file = CacheFile(file) if isinstance(file, str) else file
         self._covariances: dict[str, Covariance] = {}
         self._problems: dict[ProblemSettings, Problem] = {}
 
@@ -44,6 +46,12 @@ class Problems:
         p, q = self._file.array(settings.matrices.features_key).shape
         return p, q
 
+    def design_of(self, case: Case) -> str | np.ndarray:
+        """Return a case's `design`, as `simulate` takes it."""
+        if case.design == "rows":
+            return self._file.array(case.problem.matrices.rows_key)
+        return case.design
+
     def other_covariance(self, settings: ProblemSettings, role: str) -> Covariance | None:
         """Return the `test_covariance` or the `upstream_covariance`, if the settings have it."""
         source = getattr(settings.matrices, role)
@@ -54,15 +62,16 @@ class Problems:
     def _problem(self, settings: ProblemSettings) -> Problem:
         covariance = self._covariance(settings)
         features = self._file.array(settings.matrices.features_key)
-        q = features.shape[1]
+        q, weights = features.shape[1], task_weights(features, settings.task_decay)
         if settings.outside:
             features = features_with_outside(features, settings.outside)
         if settings.snr is None:  # Σ_α = I, grown with any further columns to keep E‖β⋆‖²
-            task_covariance = features.shape[1] / q * np.eye(features.shape[1])
+            task_covariance = np.full(features.shape[1], features.shape[1] / q)
         else:
             # Without noise, the SNR stands for ‖β⋆‖ itself.
             unit = settings.noise_variance or 1.0
-            task_covariance = task_covariance_for_snr(features, settings.snr, unit)
+            task_covariance = np.diag(task_covariance_for_snr(features, settings.snr, unit)).copy()
+        task_covariance[:q] *= weights
         test = self._test_covariance(settings, covariance)
         problem = Problem(covariance, features, task_covariance, settings.noise_variance, test)
         if mapped := settings.random_features:
@@ -73,7 +82,8 @@ class Problems:
     def _covariance(self, settings: ProblemSettings) -> Covariance:
         key, matrices = _covariance_key(settings), settings.matrices
         if key not in self._covariances:
-            name = matrices.covariance.file or "covariance"
+            source = matrices.covariance
+            name = source.file or (source.kind if is_own(source.kind) else "covariance")
             covariance = Covariance(self._file.array(matrices.covariance_key), name)
             if own := settings.environment:
                 seed = int(
@@ -108,3 +118,10 @@ def fixed_task(problem: Problem, settings: ProblemSettings) -> np.ndarray:
     factor = problem.task_factor().numpy()
     task = factor @ stream(seed_of(settings), "fixed task").standard_normal((factor.shape[1], 1))
     return task * np.linalg.norm(factor) / (np.linalg.norm(task) or 1.0)
+
+
+def scored_problem(case: Case, problem: Problem) -> Problem:
+    """Return the problem whose risk a case reports. With `score: task`, it has that one task."""
+    return (
+        problem.with_tasks(fixed_task(problem, case.problem)) if case.score == "task" else problem
+    )

@@ -13,7 +13,7 @@ from feature_transfer.study.cache import CacheFile
 from feature_transfer.study.cases import Curve, Number, Scores
 from feature_transfer.study.choosing import Chosen, choose
 from feature_transfer.study.estimating import estimates_for
-from feature_transfer.study.problems import Problems, fixed_task
+from feature_transfer.study.problems import Problems, scored_problem
 from feature_transfer.study.solutions import Choice, SolvedCase
 from feature_transfer.theory.alignment import alignment
 from feature_transfer.theory.asymptotics import asymptotic_risk
@@ -93,7 +93,7 @@ def _scored(
 def _true_risk(curve: Curve, problem: Problem, choice: Choice, chosen: Chosen, device: str) -> Risk:
     case, method = curve.case, chosen.method
     if case.score == "task":
-        return _risk(curve, problem.with_tasks(fixed_task(problem, case.problem)), choice, device)
+        return _risk(curve, scored_problem(case, problem), choice, device)
     if chosen.solution and method.optimisation and not method.upstream:
         scored_as_optimised = (
             method.problems == (case.problem,)

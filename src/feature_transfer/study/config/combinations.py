@@ -3,10 +3,11 @@
 import math
 from collections.abc import Collection
 
-from feature_transfer.model.kinds import FEATURES
+from feature_transfer.model.kinds import COVARIANCES, FEATURES
 from feature_transfer.solvers.predictors import BEST, PREDICTORS, refusal
 from feature_transfer.study.grid import (
     CHOSEN_FOR,
+    OTHER_COVARIANCES,
     SCORED_ON,
     Point,
     Points,
@@ -19,8 +20,11 @@ MAX_CHOSEN = 1000
 #: The settings that make B⋆.
 FEATURE_SETTINGS = {"features", "features_file", "feature_scale", "support", "outside"}
 FEATURE_SETTINGS |= {name for kind in FEATURES.values() for name in kind.arguments.values()}
+#: Those that make Σ, and with it a B⋆ that is aligned.
+COVARIANCE_SETTINGS = {"covariance", "covariance_file"}
+COVARIANCE_SETTINGS |= {name for kind in COVARIANCES.values() for name in kind.arguments.values()}
 #: With others changed, the random features would be other functions, with other coefficients.
-KEEP_RANDOM_FEATURES = {"n", "ridge", "snr", "noise_variance", *FEATURE_SETTINGS}
+KEEP_RANDOM_FEATURES = {"n", "ridge", "snr", "task_decay", "noise_variance", *FEATURE_SETTINGS}
 #: Settings that do nothing unless one of some others is set, each with its own default.
 NEEDS = {
     "test_covariance_rho": (None, ["test_covariance"]),
@@ -32,6 +36,13 @@ NEEDS = {
     "environment_rank": (None, ["diversity"]),
     "activation": ("relu", ["random_features"]),
 }
+#: The same for settings of one kind: the default, the settings that name the kind, and the kind.
+NEEDS_KIND = {
+    "spikes": (5, ("covariance", *OTHER_COVARIANCES), "spiked"),
+    "spike_strength": (10, ("covariance", *OTHER_COVARIANCES), "spiked"),
+    "alignment": (1, ("features",), "aligned"),
+    "student_freedom": (5, ("design",), "student"),
+}
 
 
 def check_effect(points: Points) -> None:
@@ -40,7 +51,11 @@ def check_effect(points: Points) -> None:
         is_on = any(any(points.all_values_of(switch)) for switch in switches)
         if not is_on and points.all_values_of(setting) != {default}:
             raise ValueError(f"{setting} has no effect without {' or '.join(switches)}")
-    for setting in ("upstream_covariance", "upstream_covariance_file"):
+    for setting, (default, switch, kind) in NEEDS_KIND.items():
+        kinds = {one for key in switch for one in points.all_values_of(key)}
+        if kind not in kinds and points.all_values_of(setting) != {default}:
+            raise ValueError(f"{setting} has no effect without {switch[0]}: {kind}")
+    for setting in ("upstream_covariance", "upstream_covariance_file", "upstream_tasks"):
         if any(points.all_values_of(setting)) and points.all_values_of("prior") == {"known"}:
             raise ValueError(f"{setting} has no effect while the prior is known")
 
@@ -65,10 +80,17 @@ def check_point(point: Point, predictors: Collection[str], record: Collection[st
             raise ValueError("the predictor projection is not supported with a test_covariance")
     if "selection" in record and _is_shifted(scored):
         raise ValueError("record: selection is not supported with a test_covariance")
-    if point["prior"] != "known" and point["n_pre"] <= point["p"] and not point["covariance_file"]:
+    if scored["covariance_file"] and point["rows_file"]:
+        raise ValueError("covariance_file and rows_file both give Σ; keep one")
+    if point["design"] == "rows" and (scored["diversity"] or not point["rows_file"]):
+        raise ValueError("design: rows needs a rows_file, and takes no diversity")
+    kinds = [scored[name] for name in ("covariance", *OTHER_COVARIANCES)]
+    if "spiked" in kinds and not _p_is_from_a_file(point) and scored["spikes"] > point["p"]:
+        raise ValueError(f"spikes is {scored['spikes']}, but p is only {point['p']}")
+    if point["prior"] == "ols" and point["n_pre"] <= point["p"] and not _p_is_from_a_file(point):
         raise ValueError(
             f"n_pre: OLS needs more upstream rows than features, but n_pre is "
-            f"{point['n_pre']} and p is {point['p']}"
+            f"{point['n_pre']} and p is {point['p']}. The prior noise_aware takes any number."
         )
     for variant in chosen:
         _check_outside(variant, point["objective"])
@@ -95,10 +117,21 @@ def _check_predictor(name: str, point: Point, chosen: list[Point], varied: set[s
             raise ValueError(f"{reason}. To score it under other settings, use scored_on.")
     # Each problem has an estimate of its own.
     changing = varied - {"n"} if estimated else varied & FEATURE_SETTINGS
+    if any(_follows_covariance(variant) for variant in chosen):
+        changing |= varied & COVARIANCE_SETTINGS
     if predictor.copies and changing:
         raise ValueError(
             f"the predictor {name} needs one B⋆, but chosen_for has several {min(changing)}"
         )
+
+
+def _follows_covariance(point: Point) -> bool:
+    kind = point["features"]
+    return FEATURES[kind].takes_covariance or "covariance" in point.get(kind, ())
+
+
+def _p_is_from_a_file(point: Point) -> bool:
+    return bool(point["covariance_file"] or point["rows_file"])
 
 
 def _is_shifted(point: Point) -> bool:
@@ -110,7 +143,7 @@ def _check_outside(point: Point, objective: str) -> None:
         return
     if objective == "worst":
         raise ValueError("outside is not supported in the worst case")
-    from_files = point["features_file"] or point["covariance_file"]
+    from_files = point["features_file"] or _p_is_from_a_file(point)
     columns = point["q"] if "q" in FEATURES[point["features"]].arguments else point["p"]
     if not from_files and min(columns, point["support"] or columns) >= point["p"]:
         raise ValueError("outside needs a B⋆ that does not span all p directions")

@@ -9,6 +9,8 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
     TypeAdapter,
     ValidationError,
     ValidatorFunctionWrapHandler,
@@ -16,7 +18,7 @@ from pydantic import (
     model_validator,
 )
 
-from feature_transfer.model.kinds import ACTIVATION_NAMES, COVARIANCES, FEATURES
+from feature_transfer.model.kinds import ACTIVATION_NAMES, COVARIANCES, DESIGNS, FEATURES, is_own
 from feature_transfer.settings import (
     MAX_POINTS,
     Amount,
@@ -31,16 +33,32 @@ from feature_transfer.settings import (
     describe,
     none_if_null,
     one_of,
+    one_of_or_own,
 )
 from feature_transfer.simulation.groups import MIN_DESIGNS
 from feature_transfer.solvers.predictors import BEST, PREDICTORS, SOLVERS
 from feature_transfer.study.config.combinations import check_effect, check_point
+from feature_transfer.study.config.parameters import (
+    Parameters,
+    arguments_by_function,
+    parameter_value,
+)
 from feature_transfer.study.expanding import CASE_SETTINGS, PROBLEM_SETTINGS
-from feature_transfer.study.grid import CHOSEN_FOR, SCORED_ON, Grid, Points, Row, setting_of
+from feature_transfer.study.grid import (
+    CHOSEN_FOR,
+    KIND_SETTINGS,
+    PARAMETERS,
+    SCORED_ON,
+    Grid,
+    Points,
+    Row,
+    setting_of,
+)
 
-Predictor = Annotated[str, one_of(PREDICTORS)]
+Predictor = Annotated[str, *one_of_or_own(PREDICTORS)]
 Solver = Annotated[str, one_of(SOLVERS)]
-CovarianceKind = Annotated[str, one_of(COVARIANCES)]
+CovarianceKind = Annotated[str, *one_of_or_own(COVARIANCES)]
+FeatureKind = Annotated[str, *one_of_or_own(FEATURES)]
 Share = Annotated[float, Field(ge=0, le=1), Numeric]
 
 
@@ -68,6 +86,8 @@ class Point(Settings):
     """Columns of B⋆."""
     snr: Amount | None = 10
     """‖β⋆‖/σ in the root mean square, or ‖β⋆‖ itself without noise. null gives Σ_α = I."""
+    task_decay: Amount = 0
+    """Σ_α is diagonal, and proportional to j^(−task_decay). E‖β⋆‖² stays the same."""
     noise_variance: Amount = 1
     """σ²."""
     covariance: CovarianceKind = "wishart"
@@ -80,6 +100,12 @@ class Point(Settings):
     """ρ in the AR Σ, with entries ρ^|i − j|."""
     decay: Amount = 1
     """The power-law Σ is diagonal, proportional to i^(−decay), with mean 1."""
+    spikes: Annotated[int, Field(ge=0), Numeric] = 5
+    """How many variances of the spiked Σ stand out. The others are 1."""
+    spike_strength: Amount = 10
+    """How far they stand above 1."""
+    rows_file: str | None = None
+    """Take Σ as the second moment of the rows of this file's matrix instead. It sets p."""
     covariance_file: str | None = None
     """Read Σ from this NPY, NPZ or CSV file instead. It sets p."""
     test_covariance: CovarianceKind | None = None
@@ -98,10 +124,12 @@ class Point(Settings):
     """Which draw of that W the task has."""
     environment_rank: Annotated[Count, Field(le=10**7)] | None = None
     """The degrees of freedom of that W. null is p."""
-    features: Annotated[str, one_of(FEATURES)] = "ar"
-    """The kind of B⋆: independent N(0, AR(rho)) columns, or I, which sets q = p."""
+    features: FeatureKind = "ar"
+    """The kind of B⋆: N(0, AR(rho)) columns, columns aligned with Σ, or I, which sets q = p."""
     rho: Correlation = 0.5
     """ϱ of B⋆'s columns. 0 gives independent entries."""
+    alignment: Annotated[float, Field(ge=-100, le=100), Numeric] = 1
+    """The columns of an aligned B⋆ have a covariance ∝ Σ^alignment. It may be negative."""
     feature_scale: Annotated[Amount, Field(gt=0)] = 1
     """Multiplies B⋆."""
     support: Dimension | None = None
@@ -128,12 +156,18 @@ class Point(Settings):
     """λ₀, or `best`. It counts in the optimisation."""
     score: Literal["average", "worst", "task"] | None = None
     """Which risk to report: `task` is one fixed draw of β⋆. null takes the objective."""
+    design: Annotated[str, one_of([*DESIGNS, "rows"])] = "gaussian"
+    """The law of a simulated row's entries, or `rows` to draw those of rows_file."""
+    student_freedom: Annotated[Amount, Field(gt=2)] = 5
+    """The degrees of freedom of the design student."""
     prior: Literal["known", "ols", "noise_aware"] = "known"
     """Where the predictors' B⋆ comes from. Risk is always scored against the true one."""
     n_pre: Annotated[Count, Field(le=10**9)] = 1000
     """Upstream rows for each task, unless the prior is known."""
     sigma_pre: Amount = 1
     """Standard deviation of the upstream noise."""
+    upstream_tasks: Dimension | None = None
+    """Draw this many upstream tasks like downstream ones. null takes the q columns of B⋆."""
     upstream_covariance: CovarianceKind | None = None
     """The kind of the upstream rows' covariance. null is Σ itself."""
     upstream_covariance_rho: Correlation | None = None
@@ -151,7 +185,7 @@ if _unused := Point.model_fields.keys() - CASE_SETTINGS:
     )
 
 
-_OF_ONE_SPACE = {"p", "random_features", "activation"}
+_OF_ONE_SPACE = {"p", "random_features", "activation", "rows_file", "parameters"}
 _CHANGEABLE = {
     name for name in PROBLEM_SETTINGS if not name.startswith("upstream_")
 } - _OF_ONE_SPACE
@@ -161,6 +195,8 @@ OVERRIDES = {SCORED_ON: _CHANGEABLE | {"n", "ridge"}, CHOSEN_FOR: (_CHANGEABLE |
 
 def check_setting(key: Any) -> None:
     """Refuse a key that is no setting, nor one such as `scored_on.n`."""
+    if isinstance(key, str) and key.startswith(PARAMETERS):
+        return  # `Experiment.grid` checks that some function takes it
     setting = setting_of(key) if isinstance(key, str) else key
     check_key(setting, Point)
     if setting != key and setting not in OVERRIDES.get(key.removesuffix(setting), ()):
@@ -201,6 +237,8 @@ def _checker(setting: str) -> TypeAdapter:
 def checked_value(key: str, value: Any) -> Any:
     """Return a value of one setting in that setting's type. One for `chosen_for` is a tuple."""
     setting = setting_of(key)
+    if key.startswith(PARAMETERS):
+        return parameter_value(value)
     if key.startswith(CHOSEN_FOR):
         if none_if_null(value) is None:
             return None
@@ -221,6 +259,8 @@ def _checked(key: str, setting: str, value: Any) -> Any:
 
 
 def _is_whole(setting: str) -> bool:
+    if setting.startswith(PARAMETERS):
+        return False
     schema = _checker(setting).json_schema()
     return any(choice.get("type") == "integer" for choice in schema.get("anyOf", [schema]))
 
@@ -264,6 +304,8 @@ class Experiment(Point):
     """Settings that differ when a representation is scored. Sweep one as `scored_on.KEY`."""
     chosen_for: dict[str, Any] = {}
     """Settings, each with a list or a range, over which one representation minimises the mean."""
+    parameters: Parameters = {}
+    """Arguments of your own functions. Sweep one as `parameters.NAME`."""
     together: bool = False
     """Step through equally long sweeps side by side, in place of every combination."""
     predictors: Annotated[list[Predictor], Field(min_length=1), OneOrMore] = ["rp", "ofp", "eep"]
@@ -275,9 +317,32 @@ class Experiment(Point):
     record: Annotated[list[Literal["alignment", "selection"]], OneOrMore] = []
     """Also keep B̂'s alignment with B⋆ and Σ, or Theorem 5.1's solution."""
 
+    _log_ranges: set[str] = PrivateAttr(default_factory=set)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_log_ranges(cls, data: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+        experiment = check(data)
+        for key, values in (data.get("sweep", {}) if isinstance(data, dict) else {}).items():
+            if isinstance(values, dict) and values.get("scale") == "log":
+                experiment._log_ranges.add(key)
+        return experiment
+
+    def scale_of(self, setting: str) -> str:
+        """Return `log` for a log range, or for a list such as 1, 3, 10, 30, and else `linear`."""
+        if setting in self._log_ranges:
+            return "log"
+        values = self.sweep.get(setting, [])
+        if len(values) < 3 or not all(type(one) in (int, float) and one > 0 for one in values):
+            return "linear"
+        steps = [high / low for low, high in itertools.pairwise(sorted(set(values)))] or [1]
+        return "log" if min(steps) >= 2 and max(steps) <= 1.5 * min(steps) else "linear"
+
     def grid(self, seed: int = 0, solver: str = "auto") -> Grid:
         """Return the experiment's grid, in a study with this seed and this solver."""
         settings = {key: getattr(self, key) for key in Point.model_fields} | self._overrides()
+        settings |= {PARAMETERS + name: value for name, value in self.parameters.items()}
+        settings |= self._own_arguments()
         fixed = {key: value for key, value in settings.items() if key not in self.sweep}
         if "solver" in fixed:
             fixed["solver"] = self.solver or solver
@@ -294,6 +359,8 @@ class Experiment(Point):
     def check_points(self, grid: Grid) -> None:
         """Refuse a grid of this experiment if any of its points combines what is not supported."""
         check_effect(grid.points)
+        if not self.simulation and grid.points.all_values_of("design") != {"gaussian"}:
+            raise ValueError("design has no effect without a simulation")
         for point in grid.points:
             check_point(point, self.predictors, self.record)
 
@@ -304,6 +371,23 @@ class Experiment(Point):
         for key in given:
             check_setting(key)
         return {key: checked_value(key, value) for key, value in given.items()}
+
+    def _own_arguments(self) -> dict[str, tuple[str, ...]]:
+        """Return the names of what each function of the user's is passed."""
+        roles = {name: "predictor" for name in self.predictors if is_own(name)}
+        values = {name: [getattr(self, name)] for name in KIND_SETTINGS}
+        values |= {key: [value] for key, value in self._overrides().items()} | self.sweep
+        own_sweep = self.simulation.sweep if self.simulation else {}
+        for key, listed in (*values.items(), *own_sweep.items()):
+            if setting_of(key) in KIND_SETTINGS:
+                role = "features" if setting_of(key) == "features" else "covariance"
+                for value in listed:
+                    kinds = value if isinstance(value, tuple) else [value]
+                    roles |= {kind: role for kind in kinds if is_own(kind)}
+        swept = [key.removeprefix(PARAMETERS) for key in self.sweep if key.startswith(PARAMETERS)]
+        parameters = dict.fromkeys([*self.parameters, *swept])
+        given = {*self.model_fields_set, *self.sweep} & Point.model_fields.keys()
+        return arguments_by_function(roles, parameters, given)
 
     def _rows(self, sweep: dict[str, list[Any]], solver: str) -> list[Row]:
         if "solver" in sweep:
@@ -325,7 +409,12 @@ class Experiment(Point):
         _check_values(self.sweep, "sweep")
         _check_values(own_sweep, "simulation.sweep")
         self.check_points(self.grid())
-        if "k" in self.sweep and not any(PREDICTORS[name].takes_width for name in self.predictors):
+        own = self._own_arguments()
+        take_k = [
+            "k" in own[name] if name in own else PREDICTORS[name].takes_width
+            for name in self.predictors
+        ]
+        if "k" in self.sweep and not any(take_k):
             takers = " and ".join(name for name in PREDICTORS if PREDICTORS[name].takes_width)
             raise ValueError(f"sweep: k affects only the predictors {takers}")
         return self

@@ -9,8 +9,10 @@ from pydantic import Field, model_validator
 from feature_transfer.data.dataset import Dataset
 from feature_transfer.settings import Name, Numeric, Settings
 from feature_transfer.study.config.experiment import Experiment, Solver
-from feature_transfer.study.config.figure import Figure, Panel
+from feature_transfer.study.config.figure import Figure
+from feature_transfer.study.config.styles import Size, Style
 from feature_transfer.study.grid import Grid
+from feature_transfer.study.plots.dataset_figures import DATASET_FIGURES, DatasetFigure
 
 
 class Cluster(Settings):
@@ -31,6 +33,10 @@ class Study(Settings):
     """`adam` runs Algorithm 1 for `ofp` and `eep`, wherever an experiment names no solver."""
     reduced: bool = False
     """Mark every figure as made at reduced size."""
+    style: Style | None = None
+    """A matplotlib style, or the path of an .mplstyle file, for every figure."""
+    size: Size | None = None
+    """Every figure's width and height, in inches. null fits each to its panels."""
     claims: bool = False
     """Check the papers' claims. This needs the experiments of the paper's config, by name."""
     cluster: Cluster = Cluster()
@@ -38,7 +44,7 @@ class Study(Settings):
     experiments: dict[Name, Experiment] = {}
     """By name."""
     figures: dict[Name, Figure] = {}
-    """By name. With none, each experiment that has a sweep gets a sweep figure."""
+    """By name. With none, each experiment that has a sweep gets a figure."""
     datasets: dict[Name, Dataset] = {}
     """Your own tasks, by name. Each gets a prior, a learning curve and a verdict."""
 
@@ -56,7 +62,18 @@ class Study(Settings):
         if self.figures:
             return self.figures
         swept = [name for name, experiment in self.experiments.items() if experiment.sweep]
-        return {name: Figure(experiments=[Panel(experiment=name)]) for name in swept}
+        return {
+            name: Figure.default_for(name, self.experiments[name], self.grids[name])
+            for name in swept
+        }
+
+    @cached_property
+    def dataset_figures(self) -> dict[str, DatasetFigure]:
+        """The figures of the data sets."""
+        return {figure.name: figure for figure in self._of_datasets()}
+
+    def _of_datasets(self) -> list[DatasetFigure]:
+        return [DatasetFigure(kind, name) for name in self.datasets for kind in DATASET_FIGURES]
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -69,7 +86,7 @@ class Study(Settings):
                     experiment.check_points(self.grids[name])
                 except ValueError as error:
                     raise ValueError(f"experiments.{name}: {error}") from None
-        _check_distinct([*self.all_figures, *self.datasets])
+        _check_distinct([*self.all_figures, *(figure.name for figure in self._of_datasets())])
         for name, figure in self.figures.items():
             for place, panel in enumerate(figure.experiments):
                 drawn = panel.experiment

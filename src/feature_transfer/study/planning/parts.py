@@ -5,18 +5,20 @@ Cases share a part, because loading torch takes longer than most solves. Only lo
 
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from feature_transfer.errors import InputError
+from feature_transfer.model.kinds import is_own
 from feature_transfer.solvers.predictors import BEST, PREDICTORS
 from feature_transfer.study.cases import SimulationSettings
 from feature_transfer.study.config.experiment import Simulation
 from feature_transfer.study.config.study import Study
 from feature_transfer.study.expanding import MATRIX_SETTINGS, PROBLEM_SETTINGS, UPSTREAM_SETTINGS
 from feature_transfer.study.fingerprints import digest
-from feature_transfer.study.grid import FILE_SETTINGS, Grid, Points, Row
+from feature_transfer.study.grid import FILE_SETTINGS, KIND_SETTINGS, Grid, Points, Row
+from feature_transfer.study.own_code import files_of_function
 from feature_transfer.study.planning import resources
 from feature_transfer.study.planning.resources import Cost
 
@@ -60,9 +62,19 @@ class Part:
 
     @cached_property
     def files(self) -> list[str]:
-        """The user's files that hold a covariance or a B⋆."""
+        """The user's files that hold a covariance or a B⋆, or the code that makes one."""
         paths = {path for name in FILE_SETTINGS for path in self.matrix_points.all_values_of(name)}
-        return sorted(filter(None, paths))
+        return sorted({*filter(None, paths), *self.generator_files})
+
+    @cached_property
+    def generator_files(self) -> list[str]:
+        """The user's own code that makes a covariance or a B⋆."""
+        return _files_of(self.matrix_points.own_functions(KIND_SETTINGS))
+
+    @cached_property
+    def predictor_files(self) -> list[str]:
+        """The user's own code that chooses representations."""
+        return _files_of(filter(is_own, self.solved))
 
     @cached_property
     def blocks(self) -> int:
@@ -152,6 +164,10 @@ def _wholes(grid: Grid, simulation: Simulation | None) -> dict[str, Part]:
     if _nonempty(theory):
         wholes["theory"] = Part(_nonempty(theory), {}, None)
     return wholes
+
+
+def _files_of(functions: Iterable[str]) -> list[str]:
+    return sorted({file for function in functions for file in files_of_function(function)})
 
 
 def _grouped(selection: Selection, labels: Labels) -> dict[str, Selection]:

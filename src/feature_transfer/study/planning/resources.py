@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from feature_transfer.data.dataset import files_of
 from feature_transfer.model.kinds import COVARIANCES, FEATURES
 from feature_transfer.solvers.predictors import BEST, PREDICTORS
 from feature_transfer.study.config.experiment import Simulation
@@ -240,6 +241,8 @@ def _matrix_dimensions(point: Point) -> tuple[int, int]:
 @cache
 def _entries(path: str | None) -> int:
     """Return about how many numbers a file holds, or 0 if it has not been made yet."""
+    if path and Path(path).is_dir():
+        return sum(_entries(str(file)) for file in files_of(Path(path)))
     if not path or not Path(path).is_file():
         return 0
     try:

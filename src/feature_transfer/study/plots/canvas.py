@@ -30,6 +30,13 @@ class Canvas:
         self._numbers: list[pd.DataFrame] = []
         self._notes: list[str] = []
 
+    @classmethod
+    def around(cls, figure: Figure, numbers: pd.DataFrame) -> "Canvas":
+        """Return a canvas for a figure that a user's function has drawn from these numbers."""
+        canvas = cls(1, 1)
+        canvas.figure, canvas._numbers = figure, [numbers]
+        return canvas
+
     def label(self, axes: Axes, x: str, y: str, title: str = "") -> None:
         """Name the axes, and put the panel's letter before its title."""
         axes.set(xlabel=x, ylabel=y)

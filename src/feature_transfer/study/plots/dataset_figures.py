@@ -1,9 +1,12 @@
 """The two figures that each data set gets."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from feature_transfer.study.plots.kinds import FigureSettings, PanelSettings
+
+if TYPE_CHECKING:
+    from feature_transfer.study.config.study import Study
 
 #: By kind, which also names its table: what follows the data set's name, and its caption.
 DATASET_FIGURES = {
@@ -27,6 +30,9 @@ class DatasetFigure:
     def caption(self) -> str:
         return DATASET_FIGURES[self.kind][1]
 
-    def settings(self, grids: Mapping[str, object], reduced: bool) -> FigureSettings:
-        """Return the figure as a drawing receives it."""
-        return FigureSettings(self.kind, (PanelSettings(self.kind),), reduced)
+    def settings(self, study: "Study | None" = None) -> FigureSettings:
+        """Return the figure as a drawing receives it, in a study or by itself."""
+        panels = (PanelSettings(self.kind),)
+        if study is None:
+            return FigureSettings(self.kind, panels, reduced=False)
+        return FigureSettings(self.kind, panels, study.reduced, style=study.style, size=study.size)

@@ -1,11 +1,14 @@
 """The look that all figures share: one colour for each predictor, and mathematical labels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from typing import Any
 
+from feature_transfer.model.kinds import is_own
 from feature_transfer.solvers.predictors import BEST, PREDICTORS
-from feature_transfer.study.grid import CHOSEN_FOR, ITS_OWN, SCORED_ON, setting_of
+from feature_transfer.study.grid import CHOSEN_FOR, ITS_OWN, PARAMETERS, SCORED_ON, setting_of
 
 #: A figure spans a journal's text width, in inches.
 WIDTH = 7.0
@@ -58,6 +61,31 @@ LOOKS = {
 if _unstyled := PREDICTORS.keys() - LOOKS.keys():
     raise KeyError(f"The predictor {min(_unstyled)} needs an entry in LOOKS, in {__file__}")
 
+#: The colours and markers that a user's own predictors get, in turn.
+SPARE_LOOKS = [
+    ("#AA4499", "D"),
+    ("#56B4E9", "v"),
+    ("#661100", "P"),
+    ("#999933", "X"),
+    ("#888888", "*"),
+]
+
+
+@contextmanager
+def own_looks(predictors: Iterable[str]) -> Iterator[None]:
+    """Give each of these that is a function of the user's an entry in LOOKS, within the block."""
+    own = [name for name in predictors if is_own(name)]
+    functions = [name.rpartition(":")[2] for name in own]
+    for name, function, look in zip(own, functions, cycle(SPARE_LOOKS), strict=False):
+        label = function.strip("_").replace("_", " ") if functions.count(function) == 1 else name
+        LOOKS[name] = Look(plain(label), *look)
+    try:
+        yield
+    finally:
+        for name in own:
+            del LOOKS[name]
+
+
 #: A line style, as matplotlib takes it.
 Dashes = str | tuple[float, tuple[float, ...]]
 DASHED: Dashes = (0, (4, 1.6))
@@ -103,6 +131,8 @@ def setting_label(name: str) -> str:
         return f"{setting_label(setting_of(name))} when scored"
     if name.startswith(CHOSEN_FOR):
         return f"chosen for {setting_label(setting_of(name))}"
+    if name.startswith(PARAMETERS):
+        return plain(name.removeprefix(PARAMETERS).replace("_", " "))
     terms = name.split("/")
     if all(term in SYMBOLS for term in terms):
         return "$" + "/".join(SYMBOLS[term] for term in terms) + "$"
@@ -115,6 +145,8 @@ def value_label(name: str, value: float | str) -> str:
         return f"{setting_label(name)} = {plain(str(value)[1:-1])}"  # without its brackets
     if name == "ridge" and value != BEST:  # beside `best`, a table holds its numbers as text
         value = float(value)
+    if is_own(value):
+        value = str(value).rpartition(":")[2]
     if isinstance(value, str):
         return f"{setting_label(name)}: {plain(value)}"
     return f"{setting_label(name)} = {value:g}"

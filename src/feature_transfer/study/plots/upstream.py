@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from feature_transfer.study.plots.canvas import Canvas, legend_entry, log_axis
 from feature_transfer.study.plots.kinds import FigureSettings
-from feature_transfer.study.plots.style import DASHED, DOTTED, GREY, LOOKS, Dashes, value_label
+from feature_transfer.study.plots.style import DASHED, DOTTED, GREY, LOOKS, dashes, value_label
 from feature_transfer.study.plots.sweep import over_repeats
 from feature_transfer.study.tables.results import Results, forecast_gaps
 
@@ -15,21 +15,18 @@ X_LABEL = r"$n_\mathrm{pre}/p$"
 ERROR_LABEL = r"$\|\tilde{B}-B^\star\|_\mathrm{op}/\|B^\star\|_\mathrm{op}$"
 GAP_LABEL = r"$|\tilde{\mathfrak{R}}-\mathfrak{R}|$"
 SHADES = ("#000000", "#777777", "#bbbbbb")
-MARKERS = "os^Dv"
 GREEN, BLUE = LOOKS["eep"].colour, LOOKS["rp"].colour
 
 
 @dataclass(frozen=True)
 class PriorLook:
     label: str
-    marker: str  #: of its true risk
-    fill: str
-    dashes: Dashes  #: of its forecast
+    colour: str
 
 
 PRIORS = {
-    "ols": PriorLook("plug-in EEP", "v", "white", DOTTED),
-    "noise_aware": PriorLook("noise-aware EEP", "^", GREEN, DASHED),
+    "ols": PriorLook("plug-in EEP", "#D55E00"),
+    "noise_aware": PriorLook("noise-aware EEP", "#AA4499"),
 }
 
 
@@ -60,8 +57,8 @@ def draw(figure: FigureSettings, results: list[Results]) -> Canvas:
     entries += [legend_entry("RP", BLUE), legend_entry(r"EEP, $B^\star$ known", GREEN)]
     for look in PRIORS.values():
         true, forecast = f"{look.label}: true risk", f"{look.label}: forecast"
-        entries.append(legend_entry(true, GREEN, marker=look.marker, mfc=look.fill, linestyle=""))
-        entries.append(legend_entry(forecast, "black", linestyle=look.dashes, linewidth=1))
+        entries.append(legend_entry(true, look.colour))
+        entries.append(legend_entry(forecast, look.colour, linestyle=DASHED, linewidth=1))
     canvas.legend(entries, columns=4)
     return canvas
 
@@ -70,10 +67,10 @@ def _rates(canvas: Canvas, axes: Axes, rows: pd.DataFrame, label: str, title: st
     """Draw a curve for each upstream noise, and Theorem H.1's rate above the last."""
     for i, (noise, group) in enumerate(rows.groupby("sigma_pre")):
         curve = over_repeats(group)
-        canvas.markers(
+        canvas.line(
             axes, f"sigma_pre={noise}", curve.index, curve["value"], curve["error"],
-            label=value_label("sigma_pre", noise), linestyle="-",
-            color=SHADES[i % len(SHADES)], marker=MARKERS[i % len(MARKERS)],
+            label=value_label("sigma_pre", noise),
+            color=SHADES[i % len(SHADES)], linestyle=dashes(i // len(SHADES)),
         )  # fmt: skip
     middle = len(curve) // 2
     rate = 1.6 * curve["value"].iloc[middle] * (curve.index / curve.index[middle]) ** -0.5
@@ -89,12 +86,11 @@ def _risks(canvas: Canvas, axes: Axes, found: Results) -> None:
         canvas.line(axes, f"{predictor} known", curve.index, curve["value"], color=colour)
     for prior, look in PRIORS.items():
         true = over_repeats(found.rows(predictor="eep", prior=prior, source="theory"))
-        canvas.markers(
-            axes, f"eep {prior} true", true.index, true["value"], true["error"],
-            color=GREEN, marker=look.marker, markerfacecolor=look.fill, markersize=4.5,
-        )  # fmt: skip
+        canvas.line(
+            axes, f"eep {prior} true", true.index, true["value"], true["error"], color=look.colour
+        )
         forecast = over_repeats(found.rows(predictor="eep", prior=prior, source="forecast"))
         canvas.line(
             axes, f"eep {prior} forecast", forecast.index, forecast["value"],
-            color="black", linestyle=look.dashes, linewidth=1,
+            color=look.colour, linestyle=DASHED, linewidth=1, zorder=3,
         )  # fmt: skip

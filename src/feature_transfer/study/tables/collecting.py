@@ -18,6 +18,13 @@ from feature_transfer.study.running import Environment
 WITH_MISSED_SIGNAL = ("total", "bias", "semiclassical_bias")
 
 
+def copy_matrices(path: str, arrays: Archive) -> None:
+    """Copy a file of the generate rule, so that its problems outlive the cache."""
+    with CacheFile(path) as file:
+        for name in file.names():
+            file.copy_to(arrays, name)
+
+
 class Collection:
     """What the jobs of one experiment have found, by the keys of their cases."""
 
@@ -28,7 +35,7 @@ class Collection:
         self._numbers: dict[tuple[str, int], dict[tuple[str, str], Number]] = defaultdict(dict)
 
     def add_solutions(self, path: str, arrays: Archive) -> None:
-        """Take in a file of the optimize rule, and copy the arrays that figures draw."""
+        """Take in a file of the optimize rule, and copy all but its scores."""
         with CacheFile(path) as file:
             self._add_environment(file)
             for name in file.names():
@@ -36,8 +43,8 @@ class Collection:
                 if kind == "scores":
                     self._scores[key] = file.value(Scores, name)
                     self._add_numbers(key, self._scores[key].numbers)
-                elif kind.startswith("arrays/") and name not in arrays:
-                    arrays.add(name, file.array(name))
+                elif kind:
+                    file.copy_to(arrays, name)
 
     def add_tallies(self, blocks: Iterable[str]) -> None:
         """Take in the files of the simulate rule for all blocks of one part."""

@@ -11,6 +11,7 @@ A row is one number. Beside the settings of its point, it has these columns:
 import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +36,8 @@ class Results:
         kept = np.ones(len(self.table), dtype=bool)
         for name, value in where.items():
             column = self.table[name]
-            if isinstance(value, float):  # pandas may read the last digit differently
-                kept &= np.isclose(pd.to_numeric(column, errors="coerce"), value, 1e-14, 0)
+            if isinstance(value, Real):  # pandas may read the last digit differently
+                kept &= np.isclose(pd.to_numeric(column, errors="coerce"), float(value), 1e-14, 0)
             elif value is None:
                 kept &= (column == self.table["p"]).to_numpy()
             else:
