@@ -23,7 +23,8 @@ resume: $(READY)
 	$(RUN) $(ARGS)
 
 gallery: figures
-	cp figures/*.png figures/gallery/
+	$(RUN) --configfile config/examples/phase_diagram.yaml
+	cp figures/*.png figures/phase_diagram/*.png figures/gallery/
 
 test: $(READY)
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadgroup $(ARGS)

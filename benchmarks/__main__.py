@@ -11,9 +11,9 @@ import torch
 
 SUITES = {
     "speed": ["solvers", "extensions", "simulation", "pretraining", "workflow"],
-    "scale": ["scale", "streaming"],
+    "scale": ["scale", "streaming", "commands"],
 }
-PARTS = [*(part for parts in SUITES.values() for part in parts), "accuracy"]
+PARTS = [*(part for parts in SUITES.values() for part in parts), "accuracy", "raw_tables"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument(

@@ -13,7 +13,8 @@ from feature_transfer.solvers import adam
 from feature_transfer.solvers.predictors import PREDICTORS
 from feature_transfer.study.cache import CacheFile
 from feature_transfer.study.cases import Scores
-from feature_transfer.study.config.experiment import Experiment, Point
+from feature_transfer.study.config.experiment import Experiment
+from feature_transfer.study.config.point import Point
 from feature_transfer.study.encoding import from_json, to_json
 from feature_transfer.study.estimating import estimate
 from feature_transfer.study.expanding import curves_of, matrices_of, pretrainings_of
@@ -36,23 +37,23 @@ def study_in(folder, **experiment):
 
 def add_setting(package, line):
     marker = '    """Standard deviation of the upstream noise."""\n'
-    replace_in(package / "study/config/experiment.py", marker, f"{marker}    {line}\n")
+    replace_in(package / "study/config/point.py", marker, f"{marker}    {line}\n")
 
 
 def test_a_kind_of_covariance_with_a_setting_of_its_own(tmp_path, package):
-    study = study_in(tmp_path, covariance="spiked", predictors="rp", sweep={"spike": [1, 9]})
-    add_setting(package, "spike: Amount = 1")
-    assert "spike would have no effect" in study.run("-n", fails=True)
-    row = """COVARIANCES = {\n    "spiked": Generator("spiked_covariance", {"spike": "spike"}),"""
+    study = study_in(tmp_path, covariance="stepped", predictors="rp", sweep={"step": [1, 9]})
+    add_setting(package, "step: Amount = 1")
+    assert "step would have no effect" in study.run("-n", fails=True)
+    row = """COVARIANCES = {\n    "stepped": Generator("stepped_covariance", {"step": "step"}),"""
     replace_in(package / "model/kinds.py", "COVARIANCES = {", row)
-    assert "spiked_covariance" in study.run(fails=True)
-    function = "def spiked_covariance(p, spike):\n    return np.diag([spike] + [1.0] * (p - 1))\n"
+    assert "stepped_covariance" in study.run(fails=True)
+    function = "def stepped_covariance(p, step):\n    return np.diag([step] + [1.0] * (p - 1))\n"
     append(package / "model/generators.py", function)
     study.run()
 
     features = ft.ar_features(12, 3, seed=repeat_seed(0, 0))
     problem = ft.Problem(np.diag([9] + [1] * 11), features)
-    risks = study.table().query("quantity == 'total'").set_index("spike")["value"]
+    risks = study.table().query("quantity == 'total'").set_index("step")["value"]
     assert risks[9] == pytest.approx(ft.optimize(problem, 5, "rp").value)
 
 
@@ -126,6 +127,12 @@ CHANGES = {
     "p": (9, {}),
     "q": (2, {}),
     "snr": (2, {}),
+    "task_decay": (2, {}),
+    "spikes": (2, {"covariance": "spiked"}),
+    "spike_strength": (2, {"covariance": "spiked"}),
+    "rows_file": ("matrix.npy", {}),
+    "alignment": (-1, {"features": "aligned"}),
+    "upstream_tasks": (5, {"prior": "ols"}),
     "noise_variance": (2, {}),
     "covariance": ("identity", {}),
     "m": (20, {}),
@@ -166,7 +173,11 @@ CHANGES = {
 }
 
 
-@pytest.mark.parametrize("setting", Point.model_fields)
+#: These change the simulation alone. test_own_questions.py covers them.
+OF_THE_DESIGN = {"design", "student_freedom"}
+
+
+@pytest.mark.parametrize("setting", sorted(Point.model_fields.keys() - OF_THE_DESIGN))
 def test_each_setting_changes_the_risk(tmp_path, monkeypatch, setting):
     assert setting in CHANGES, "say in CHANGES where the new setting matters"
     monkeypatch.chdir(tmp_path)

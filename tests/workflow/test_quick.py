@@ -98,7 +98,7 @@ def drawn(tables, name, where):
     first = first if isinstance(first, dict) else {"experiment": first}
     config["figures"][name]["experiments"] = [first | {"where": where}, *others]
     study = validated(Study, config)
-    return draw(study.figures[name].settings(study.grids, False), tables, []).numbers()
+    return draw(study.figures[name].settings(study), tables, []).numbers()
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ import feature_transfer as ft
 
 NUMERICS = {f"small/{job}" for job in ("generate", "upstream", "optimize", "simulate")}
 FINAL = {"small/collect", "small/figure", "claims/claims", "overview/overview"}
-OWN = {"own/transfer", "own/export", "own/figure", "overview/overview"}
+OWN = {"own/transfer", "own/export", "own/figure", "own_learnt/figure", "overview/overview"}
 #: Makes each job list the modules that it loaded, and those that its rule counts.
 LISTING = """
         from feature_transfer.study.fingerprints import PACKAGE, source_files
@@ -99,7 +99,7 @@ def test_moving_the_checkout_and_touching_its_files_reruns_nothing(study):
 @pytest.mark.parametrize(
     ("module", "jobs"),
     [
-        ("study/plots/sweep.py", {"small/figure", "own/figure"}),
+        ("study/plots/sweep.py", {"small/figure", "own/figure", "own_learnt/figure"}),
         ("study/claims/oracle.py", {"claims/claims"}),
         ("study/planning/resources.py", set()),
         ("simulation/fits.py", {"small/simulate", *FINAL}),

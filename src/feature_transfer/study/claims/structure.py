@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from feature_transfer.study.claims.claim import OURS, Claim, Tables, setting
-from feature_transfer.study.tables.results import NONZERO
+
+#: An eigenvalue of B̂B̂ᵀ counts as non-zero above this share of the largest.
+NONZERO = 1e-3
 
 FEW, MANY = 0, -1  #: the sweep's smallest and largest q
 

@@ -2,48 +2,32 @@
 
 import itertools
 import math
-from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BeforeValidator,
     Field,
     ModelWrapValidatorHandler,
     PrivateAttr,
-    TypeAdapter,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
     model_validator,
 )
 
-from feature_transfer.model.kinds import ACTIVATION_NAMES, COVARIANCES, DESIGNS, FEATURES, is_own
+from feature_transfer.model.kinds import is_own
 from feature_transfer.settings import (
     MAX_POINTS,
-    Amount,
-    Correlation,
     Count,
-    Dimension,
     Numeric,
     OneOrMore,
-    Real,
     Settings,
-    check_key,
-    describe,
-    none_if_null,
-    one_of,
-    one_of_or_own,
 )
 from feature_transfer.simulation.groups import MIN_DESIGNS
-from feature_transfer.solvers.predictors import BEST, PREDICTORS, SOLVERS
+from feature_transfer.solvers.predictors import PREDICTORS
 from feature_transfer.study.config.combinations import check_effect, check_point
 from feature_transfer.study.config.parameters import (
     Parameters,
     arguments_by_function,
-    parameter_value,
 )
-from feature_transfer.study.expanding import CASE_SETTINGS, PROBLEM_SETTINGS
+from feature_transfer.study.config.point import Point, Predictor
+from feature_transfer.study.config.sweeps import Sweep, check_setting, check_values, checked_value
 from feature_transfer.study.grid import (
     CHOSEN_FOR,
     KIND_SETTINGS,
@@ -54,238 +38,6 @@ from feature_transfer.study.grid import (
     Row,
     setting_of,
 )
-
-Predictor = Annotated[str, *one_of_or_own(PREDICTORS)]
-Solver = Annotated[str, one_of(SOLVERS)]
-CovarianceKind = Annotated[str, *one_of_or_own(COVARIANCES)]
-FeatureKind = Annotated[str, *one_of_or_own(FEATURES)]
-Share = Annotated[float, Field(ge=0, le=1), Numeric]
-
-
-def _some_weight(weights: tuple[float, ...]) -> tuple[float, ...]:
-    if not any(weights):
-        raise ValueError("at least one must be positive")
-    return weights
-
-
-def _one_ridge_fault(value: Any, check: ValidatorFunctionWrapHandler) -> float | str:
-    try:
-        return check(value)
-    except ValidationError:
-        raise ValueError(f"a number from 0 to 1e30 or {BEST} is needed, not {value!r}") from None
-
-
-class Point(Settings):
-    """Every setting that a sweep can vary."""
-
-    n: Annotated[Count, Field(le=10**9)] = 100
-    """Downstream sample size."""
-    p: Dimension = 200
-    """Number of covariates."""
-    q: Dimension = 50
-    """Columns of B⋆."""
-    snr: Amount | None = 10
-    """‖β⋆‖/σ in the root mean square, or ‖β⋆‖ itself without noise. null gives Σ_α = I."""
-    task_decay: Amount = 0
-    """Σ_α is diagonal, and proportional to j^(−task_decay). E‖β⋆‖² stays the same."""
-    noise_variance: Amount = 1
-    """σ²."""
-    covariance: CovarianceKind = "wishart"
-    """The kind of Σ."""
-    m: Annotated[Count, Field(le=10**7)] | None = None
-    """Columns of W in the Wishart Σ = WWᵀ/m + jitter·I. null is p."""
-    jitter: Amount = 0.005
-    """Added to the Wishart Σ's diagonal. With 0 and m < p, Σ is singular."""
-    covariance_rho: Correlation = 0.5
-    """ρ in the AR Σ, with entries ρ^|i − j|."""
-    decay: Amount = 1
-    """The power-law Σ is diagonal, proportional to i^(−decay), with mean 1."""
-    spikes: Annotated[int, Field(ge=0), Numeric] = 5
-    """How many variances of the spiked Σ stand out. The others are 1."""
-    spike_strength: Amount = 10
-    """How far they stand above 1."""
-    rows_file: str | None = None
-    """Take Σ as the second moment of the rows of this file's matrix instead. It sets p."""
-    covariance_file: str | None = None
-    """Read Σ from this NPY, NPZ or CSV file instead. It sets p."""
-    test_covariance: CovarianceKind | None = None
-    """The kind of the test rows' covariance. null is Σ itself."""
-    test_covariance_rho: Correlation | None = None
-    """Its ρ, if it is AR. null takes covariance_rho."""
-    test_decay: Amount | None = None
-    """Its decay, if it is a power law. null takes decay."""
-    test_covariance_file: str | None = None
-    """Read the test rows' covariance from this file instead."""
-    shift: Share = 1
-    """Test rows have (1 − shift)·Σ plus shift times that covariance."""
-    diversity: Share = 0
-    """The task's own covariance is Σ^½((1 − diversity)·I + diversity·W)Σ^½, for a Wishart W."""
-    environment: Annotated[int, Field(ge=0, le=10**9), Numeric] = 0
-    """Which draw of that W the task has."""
-    environment_rank: Annotated[Count, Field(le=10**7)] | None = None
-    """The degrees of freedom of that W. null is p."""
-    features: FeatureKind = "ar"
-    """The kind of B⋆: N(0, AR(rho)) columns, columns aligned with Σ, or I, which sets q = p."""
-    rho: Correlation = 0.5
-    """ϱ of B⋆'s columns. 0 gives independent entries."""
-    alignment: Annotated[float, Field(ge=-100, le=100), Numeric] = 1
-    """The columns of an aligned B⋆ have a covariance ∝ Σ^alignment. It may be negative."""
-    feature_scale: Annotated[Amount, Field(gt=0)] = 1
-    """Multiplies B⋆."""
-    support: Dimension | None = None
-    """Keep only this many leading rows of B⋆, and set the rest to zero."""
-    features_file: str | None = None
-    """Read B⋆ from this NPY, NPZ or CSV file instead. It sets q."""
-    outside: Share = 0
-    """The share of E‖β⋆‖² that lies evenly outside the span of B⋆."""
-    random_features: Dimension | None = None
-    """Regress on this many nonlinear random features of x. null is x itself."""
-    activation: Annotated[str, one_of(ACTIVATION_NAMES)] = "relu"
-    """Of the random features."""
-    k: Dimension | None = None
-    """Width of B̂ for `eep` (null is full width), and the number of random projections."""
-    objective: Literal["average", "worst"] = "average"
-    """What the optimised predictors minimise over tasks."""
-    weights: Annotated[tuple[Amount, Amount, Amount], AfterValidator(_some_weight)] = (1, 1, 1)
-    """The objective's weights on B, V_X and V_Xε."""
-    solver: Solver | None = None
-    """`adam` is Algorithm 1, for `ofp` and `eep`. null takes the study's solver."""
-    penalty: Literal["printed", "exact"] = "printed"
-    """Eq. 6 as printed, or the form that minimises loss (2)."""
-    ridge: Annotated[Amount | Literal["best"], WrapValidator(_one_ridge_fault)] = 0
-    """λ₀, or `best`. It counts in the optimisation."""
-    score: Literal["average", "worst", "task"] | None = None
-    """Which risk to report: `task` is one fixed draw of β⋆. null takes the objective."""
-    design: Annotated[str, one_of([*DESIGNS, "rows"])] = "gaussian"
-    """The law of a simulated row's entries, or `rows` to draw those of rows_file."""
-    student_freedom: Annotated[Amount, Field(gt=2)] = 5
-    """The degrees of freedom of the design student."""
-    prior: Literal["known", "ols", "noise_aware"] = "known"
-    """Where the predictors' B⋆ comes from. Risk is always scored against the true one."""
-    n_pre: Annotated[Count, Field(le=10**9)] = 1000
-    """Upstream rows for each task, unless the prior is known."""
-    sigma_pre: Amount = 1
-    """Standard deviation of the upstream noise."""
-    upstream_tasks: Dimension | None = None
-    """Draw this many upstream tasks like downstream ones. null takes the q columns of B⋆."""
-    upstream_covariance: CovarianceKind | None = None
-    """The kind of the upstream rows' covariance. null is Σ itself."""
-    upstream_covariance_rho: Correlation | None = None
-    """Its ρ, if it is AR. null takes covariance_rho."""
-    upstream_decay: Amount | None = None
-    """Its decay, if it is a power law. null takes decay."""
-    upstream_covariance_file: str | None = None
-    """Read the upstream rows' covariance from this file instead."""
-
-
-if _unused := Point.model_fields.keys() - CASE_SETTINGS:
-    raise TypeError(
-        f"The setting {min(_unused)} would have no effect. Give a class in study/cases.py a field "
-        "of that name, or pass it to a generator in model/kinds.py."
-    )
-
-
-_OF_ONE_SPACE = {"p", "random_features", "activation", "rows_file", "parameters"}
-_CHANGEABLE = {
-    name for name in PROBLEM_SETTINGS if not name.startswith("upstream_")
-} - _OF_ONE_SPACE
-#: The settings that `scored_on` and `chosen_for` can change. A representation fits all of them.
-OVERRIDES = {SCORED_ON: _CHANGEABLE | {"n", "ridge"}, CHOSEN_FOR: (_CHANGEABLE | {"n"}) - {"q"}}
-
-
-def check_setting(key: Any) -> None:
-    """Refuse a key that is no setting, nor one such as `scored_on.n`."""
-    if isinstance(key, str) and key.startswith(PARAMETERS):
-        return  # `Experiment.grid` checks that some function takes it
-    setting = setting_of(key) if isinstance(key, str) else key
-    check_key(setting, Point)
-    if setting != key and setting not in OVERRIDES.get(key.removesuffix(setting), ()):
-        raise ValueError(f"{key.removesuffix('.' + setting)} cannot change {setting}")
-
-
-class Range(Settings):
-    """Evenly spaced values, rounded for a whole-number setting."""
-
-    start: Real = Field(alias="from")
-    """The first value."""
-    stop: Real = Field(alias="to")
-    """The last value."""
-    points: Annotated[int, Field(ge=2, le=MAX_POINTS), Numeric]
-    """How many."""
-    scale: Literal["linear", "log"] = "linear"
-    """Equal steps, or equal ratios."""
-
-    def values(self, whole: bool) -> list[float]:
-        """Return the values, as whole numbers if `whole`."""
-        steps = [i / (self.points - 1) for i in range(self.points)]
-        if self.scale == "linear":
-            values = [self.start + step * (self.stop - self.start) for step in steps]
-        elif min(self.start, self.stop) > 0:
-            values = [self.start * (self.stop / self.start) ** step for step in steps]
-        else:
-            raise ValueError("a log range needs positive ends")
-        return [round(value) if whole else float(f"{value:.12g}") for value in values]
-
-
-@cache
-def _checker(setting: str) -> TypeAdapter:
-    field = Point.model_fields[setting]
-    kind: Any = Annotated[field.annotation, *field.metadata, BeforeValidator(none_if_null)]
-    return TypeAdapter(kind, config={"allow_inf_nan": False})
-
-
-def checked_value(key: str, value: Any) -> Any:
-    """Return a value of one setting in that setting's type. One for `chosen_for` is a tuple."""
-    setting = setting_of(key)
-    if key.startswith(PARAMETERS):
-        return parameter_value(value)
-    if key.startswith(CHOSEN_FOR):
-        if none_if_null(value) is None:
-            return None
-        values = _spelt_out(key, value if isinstance(value, list | dict) else [value])
-        return tuple(dict.fromkeys(_checked(key, setting, entry) for entry in values))
-    if key.startswith(SCORED_ON) and isinstance(value, list | dict):
-        raise ValueError(f"{key} takes one value; to vary it, put {key} in the sweep")
-    if key == SCORED_ON + "ridge" and value == BEST:
-        raise ValueError(f"{key} must be a number; {BEST} belongs to ridge itself")
-    return _checked(key, setting, value)
-
-
-def _checked(key: str, setting: str, value: Any) -> Any:
-    try:
-        return _checker(setting).validate_python(value)
-    except ValidationError as error:
-        raise ValueError(f"{key}: {describe(error)[0]}") from None
-
-
-def _is_whole(setting: str) -> bool:
-    if setting.startswith(PARAMETERS):
-        return False
-    schema = _checker(setting).json_schema()
-    return any(choice.get("type") == "integer" for choice in schema.get("anyOf", [schema]))
-
-
-def _sweep(sweep: Any) -> Any:
-    """Check the keys, and spell each range out."""
-    if not isinstance(sweep, dict):
-        return sweep
-    for key in sweep:
-        check_setting(key)
-    return {key: _spelt_out(key, values) for key, values in sweep.items()}
-
-
-def _spelt_out(key: str, values: Any) -> list[Any]:
-    if isinstance(values, dict):
-        values = Range.model_validate(values).values(_is_whole(setting_of(key)))
-    if not isinstance(values, list) or not values:
-        raise ValueError(f"{key} needs a non-empty list of values, or a range")
-    return values
-
-
-Sweep = Annotated[
-    dict[str, list[Any]],
-    BeforeValidator(_sweep, json_schema_input_type=dict[str, list[Any] | Range]),
-]
 
 
 class Simulation(Settings):
@@ -406,8 +158,8 @@ class Experiment(Point):
         # The size is checked before the values, so that a sweep that is too large fails at once.
         self._check_size(self.sweep)
         self._check_size(self.sweep | own_sweep)
-        _check_values(self.sweep, "sweep")
-        _check_values(own_sweep, "simulation.sweep")
+        check_values(self.sweep, "sweep")
+        check_values(own_sweep, "simulation.sweep")
         self.check_points(self.grid())
         own = self._own_arguments()
         take_k = [
@@ -428,12 +180,3 @@ class Experiment(Point):
             raise ValueError(
                 f"sweep and repeats give {count:,} points; the limit is {MAX_POINTS:,}"
             )
-
-
-def _check_values(sweep: dict[str, list[Any]], where: str) -> None:
-    """Replace each swept value by the same in its setting's type."""
-    for setting, values in sweep.items():
-        try:
-            sweep[setting] = [checked_value(setting, value) for value in values]
-        except ValueError as error:
-            raise ValueError(f"{where}.{error}") from None

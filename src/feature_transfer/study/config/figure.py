@@ -10,9 +10,10 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from feature_transfer.model.kinds import is_own
 from feature_transfer.settings import Name, Numeric, OneOrMore, Real, Settings, Text, one_of_or_own
 from feature_transfer.solvers.predictors import PREDICTORS
-from feature_transfer.study.config.experiment import Experiment, check_setting, checked_value
+from feature_transfer.study.config.experiment import Experiment
 from feature_transfer.study.config.parameters import Parameters, arguments_by_function
 from feature_transfer.study.config.styles import Size, Style
+from feature_transfer.study.config.sweeps import check_setting, checked_value
 from feature_transfer.study.grid import Grid, Points
 from feature_transfer.study.plots.kinds import (
     AXIS_KEYS,

@@ -8,8 +8,9 @@ from pydantic import Field, model_validator
 
 from feature_transfer.data.dataset import Dataset
 from feature_transfer.settings import Name, Numeric, Settings
-from feature_transfer.study.config.experiment import Experiment, Solver
+from feature_transfer.study.config.experiment import Experiment
 from feature_transfer.study.config.figure import Figure
+from feature_transfer.study.config.point import Solver
 from feature_transfer.study.config.styles import Size, Style
 from feature_transfer.study.grid import Grid
 from feature_transfer.study.plots.dataset_figures import DATASET_FIGURES, DatasetFigure

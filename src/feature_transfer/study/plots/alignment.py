@@ -11,7 +11,10 @@ from feature_transfer.solvers.predictors import PREDICTORS
 from feature_transfer.study.plots.canvas import Canvas
 from feature_transfer.study.plots.kinds import FigureSettings
 from feature_transfer.study.plots.style import GREY, LOOKS, plain, value_label
-from feature_transfer.study.tables.results import NONZERO, Results
+from feature_transfer.study.tables.results import Results
+
+#: Two neighbouring eigenvalues have a gap between them if they differ by this factor.
+LEAST_GAP = 3
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,25 @@ def _eigenvalues(canvas: Canvas, axes: Axes, optimum: Optimum) -> None:
     index, shares = np.arange(1, len(values) + 1), values / (values[0] or 1)
     colour = LOOKS[optimum.predictor].colour
     canvas.line(axes, "eigenvalue", index, shares, color=colour, marker=".", ms=2, linestyle="")
-    axes.axhline(NONZERO, color=GREY, linewidth=0.6, linestyle=":")
     axes.set_yscale("symlog", linthresh=1e-5, linscale=0.6)
     axes.set_ylim(-3e-6, 2)
     canvas.label(axes, r"$i$", r"$\hat{d}_i^2/\hat{d}_1^2$", optimum.title)
-    count = f"{(shares > NONZERO).sum()} above the dotted line"
-    axes.text(0.03, 0.17, count, transform=axes.transAxes, fontsize=8, color=GREY)
+    count = before_gap(shares)
+    if count:
+        axes.axvline(count + 0.5, color=GREY, linewidth=0.6, linestyle=":")
+    note = f"a gap after {count}" if count else "no gap"
+    box = {"facecolor": "white", "edgecolor": "none", "pad": 1}
+    axes.text(0.03, 0.17, note, transform=axes.transAxes, fontsize=8, color=GREY, bbox=box)
+
+
+def before_gap(shares: np.ndarray) -> int | None:
+    """Return how many of these falling eigenvalues stand before their widest gap, if it is wide.
+
+    The last few are left out. They always fall to zero, since a multiple of I belongs to λ.
+    """
+    leading = shares[: int(0.95 * len(shares)) + 1].clip(min=1e-9)
+    drops = leading[:-1] / leading[1:]
+    return int(drops.argmax()) + 1 if len(drops) and drops.max() >= LEAST_GAP else None
 
 
 def _map(canvas: Canvas, axes: Axes, overlap: np.ndarray, spectrum: np.ndarray) -> AxesImage:

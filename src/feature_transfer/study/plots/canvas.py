@@ -38,9 +38,10 @@ class Canvas:
         return canvas
 
     def label(self, axes: Axes, x: str, y: str, title: str = "") -> None:
-        """Name the axes, and put the panel's letter before its title."""
+        """Name the axes, and put the panel's letter before its title if there are several."""
         axes.set(xlabel=x, ylabel=y)
-        axes.set_title(rf"$\mathbf{{({self._letters[axes]})}}$  {title}", loc="left")
+        letter = rf"$\mathbf{{({self._letters[axes]})}}$  " if self.axes.size > 1 else ""
+        axes.set_title(letter + title, loc="left")
 
     def record(
         self,

@@ -18,6 +18,7 @@ def draw(figure: FigureSettings, results: list[Results]) -> Canvas:
     canvas = Canvas(1, 2, row_height=2.5)
     values, gaps = canvas.axes[0]
     styles: dict[str, int] = {}  # the number of each label's dashes
+    drawn = []
     all_runs = [found.rows(solver="adam", quantity="objective") for found in results]
     for panel, found, runs in zip(figure.panels, results, all_runs, strict=True):
         others = [name for name in panel.swept if name != "solver"]
@@ -28,8 +29,9 @@ def draw(figure: FigureSettings, results: list[Results]) -> Canvas:
             trace, optimum = found.array(run["case"], "trace"), _optimum(found, run, others)
             steps = np.unique(np.linspace(0, len(trace) - 1, POINTS).astype(int))
             excess = trace[steps] / optimum - 1 if optimum > 0 else trace[steps]
-            label = ", ".join(f"{name}: {run[name]}" for name in others) or "Algorithm 1"
-            series = f"{run['predictor']} {label}"
+            label = ", ".join(f"{name}: {run[name]}" for name in others)
+            drawn.append(run)
+            series = f"{run['predictor']} {label or 'Algorithm 1'}"
             style = {
                 "color": LOOKS[run["predictor"]].colour,
                 "linestyle": dashes(styles.setdefault(label, len(styles))),
@@ -44,8 +46,12 @@ def draw(figure: FigureSettings, results: list[Results]) -> Canvas:
     )
     log_axis(values, "y")
     log_axis(gaps, "y")
-    entries = [legend_entry(plain(label), linestyle=dashes(i)) for label, i in styles.items()]
-    canvas.legend(predictor_entries(pd.concat(all_runs)) + entries)
+    entries = predictor_entries(pd.DataFrame(drawn, columns=all_runs[0].columns))
+    entries += [
+        legend_entry(plain(label), linestyle=dashes(i)) for label, i in styles.items() if label
+    ]
+    if entries:
+        canvas.legend(entries)
     return canvas
 
 

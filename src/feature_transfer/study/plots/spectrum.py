@@ -40,8 +40,7 @@ def draw(figure: FigureSettings, results: list[Results]) -> Canvas:
     )
     canvas.label(bias, "$h_1$", r"least bias $\mathfrak{B}$")
     for axes in (counts, bias):
-        axes.axvline(n, color=GREY, linewidth=0.6)
-        axes.text(n, 0.93, " $h_1=n$", transform=axes.get_xaxis_transform(), color=GREY)
+        canvas.mark(axes, n, "$h_1=n$")
         axes.legend(loc="upper left")
 
     Sweeps(canvas, figure).draw_panel(risk, compared.table, figure.panels[1], ["total"])

@@ -20,9 +20,6 @@ import pandas as pd
 
 from feature_transfer.errors import InputError
 
-#: An eigenvalue of B̂B̂ᵀ counts as non-zero above this share of the largest.
-NONZERO = 1e-3
-
 
 @dataclass(frozen=True)
 class Results:
