@@ -40,3 +40,4 @@ if not workflow.modifier.is_main_snakefile():
 
 onstart:
     FOLDERS.take_ownership()
+    keep_torch_loaded()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import sys
 
@@ -9,6 +10,7 @@ import sys
 if (ROOT / "src" / "feature_transfer").is_dir():
     sys.path.insert(0, str(ROOT / "src"))
 
+PYTHON = sys.executable
 # Snakemake puts the interpreter's path into shell commands unquoted, so a space would break it.
 if Path(sys.executable).exists():
     sys.executable = shlex.quote(sys.executable)
@@ -41,6 +43,15 @@ def offer_as_default_target(target):
     """Leave a parent workflow's own first rule the default, above or below its `use rule`."""
     if workflow.default_target == target.rule.name:
         workflow.default_target = OpenDefault(target.rule.name)
+
+
+def keep_torch_loaded():
+    """Start the process that runs short jobs, if they run here and with this very Python."""
+    global WARM_PROCESS
+    is_plain = workflow.local_exec and not workflow.deployment_settings.deployment_method
+    if is_plain and STUDY.device == "cpu" and STUDY.experiments:
+        warm = runpy.run_path(str(ROOT / "workflow" / "scripts" / "warm.py"))
+        WARM_PROCESS = warm["start"](PYTHON)
 
 
 CONFIG_FILES = [Path(file) for file in workflow.overwrite_configfiles or workflow.configfiles]

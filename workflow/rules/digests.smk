@@ -21,7 +21,9 @@ def sources(script, *folders):
     """Return the code that a job may load: its script, and these folders of the package."""
     scripts = ROOT / "workflow" / "scripts"
     return {
-        "scripts": {name: file_digest(scripts / name) for name in (script, "harness.py")},
+        "scripts": {
+            name: file_digest(scripts / name) for name in (script, "harness.py", "warm.py")
+        },
         "folders": folders,
         "digest": source_digest(folders),
     }

@@ -13,6 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import warm
+
 SCRIPTS = Path(__file__).resolve().parent
 ROOT = SCRIPTS.parents[1]
 
@@ -26,6 +28,16 @@ def load_package() -> None:
     sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[spec.name])
 
+
+def is_short_job_with_torch(snakemake: Any) -> bool:
+    """Return whether loading torch would be much of this job's time."""
+    resources = snakemake.resources
+    is_short = snakemake.threads == 1 and resources.runtime <= 6 and resources.mem_mb < 2000
+    return is_short and Path(snakemake.log[0]).name.startswith(("upstream", "optimize", "simulate"))
+
+
+if is_short_job_with_torch(sys.modules["__main__"].snakemake):
+    warm.hand_over()
 
 # Collecting garbage while torch loads, and unloading it, would add half a second to each job.
 gc.disable()
