@@ -39,5 +39,6 @@ if not workflow.modifier.is_main_snakefile():
 
 
 onstart:
+    check_memory()
     FOLDERS.take_ownership()
     keep_torch_loaded()

@@ -31,11 +31,16 @@ def experiments(times: int) -> dict[str, tuple[str, dict[str, Any]]]:
         "1000 designs": ("simulate", base | {"simulation": {"designs": 1000 * times}}),
         "300 tasks a design": ("simulate", base | {"simulation": {"tasks": 300 * times}}),
         "50 grid points": ("optimize", base | {"sweep": {"snr": grid}}),
-        "4000 upstream rows": ("upstream", base | {"prior": "ols", "n_pre": 4000 * times}),
+        "10⁶ upstream rows": ("upstream", base | {"prior": "noise_aware", "n_pre": 10**6 * times}),
+        "EEP, diagonal Σ, p = 10,000": (
+            "optimize",
+            base | {"covariance": "power_law", "p": 10**4 * times},
+        ),
     }
 
 
 def rows(seed: int, device: str) -> Rows:
+    os.environ["FEATURE_TRANSFER_WARM"] = ""  # so that each job's memory is its own
     for title in experiments(1):
         row = [title]
         for times in (1, 10):

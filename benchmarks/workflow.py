@@ -11,14 +11,7 @@ from pathlib import Path
 from benchmarks.timing import Rows, seconds, timed
 
 ROOT = Path(__file__).resolve().parents[1]
-COLUMNS = [
-    "Workflow",
-    "Jobs",
-    "Run",
-    "Longest job",
-    "Largest job",
-    "Second run",
-]
+COLUMNS = ["Workflow", "Jobs", "Run", "Longest job", "Largest job", "Second run"]
 
 
 @dataclass(frozen=True)

@@ -139,5 +139,7 @@ Text = Annotated[str, BeforeValidator(_text)]
 Name = Annotated[Text, AfterValidator(_name)]
 
 MAX_DIMENSION = 50_000
+MAX_COVARIATES = 1_000_000
 MAX_POINTS = 100_000
 Dimension = Annotated[int, Field(ge=1, le=MAX_DIMENSION), Numeric]
+Covariates = Annotated[int, Field(ge=1, le=MAX_COVARIATES), Numeric]

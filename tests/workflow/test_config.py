@@ -196,7 +196,10 @@ def test_one_override_gives_algorithm_1_a_job_for_each_point():
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("config/**/*.yaml")), ids=lambda it: it.name)
-def test_each_shipped_config_is_valid_and_fits_a_laptop_unless_it_is_for_a_cluster(path):
+def test_each_shipped_config_is_valid_and_fits_a_laptop_unless_it_is_for_a_cluster(
+    path, monkeypatch
+):
+    monkeypatch.chdir(ROOT)
     parts = [part for named in planned(read_config([path])).values() for part in named.values()]
     if path.stem == "cluster":
         assert len(parts) >= 20
@@ -249,3 +252,47 @@ def test_the_python_in_the_docs_runs(page, tmp_path):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S)
     printed = call([sys.executable, "-W", "error", "-c", "\n".join(blocks)], tmp_path)
     assert re.search(r"\d\.\d", printed) and "nan" not in printed
+
+
+@pytest.mark.parametrize(
+    ("experiment", "cause"),
+    [
+        ({}, "covariance: wishart"),
+        ({"covariance": "identity", "test_covariance": "ar"}, "test_covariance: ar"),
+        ({"covariance": "power_law", "prior": "noise_aware"}, "prior: noise_aware"),
+        ({"covariance": "power_law", "test_covariance": "identity"}, "the search for eep"),
+        ({"covariance": "spiked", "record": "alignment"}, "record"),
+    ],
+)
+def test_a_p_beyond_lapack_is_refused_with_what_makes_it_dense(experiment, cause):
+    with pytest.raises(InputError, match=f"p is 40,000, but {cause}.* needs dense"):
+        planned({"experiments": {"a": experiment | {"p": 40_000}}})
+
+
+def test_a_job_beyond_this_machines_memory_is_refused_before_any_starts(tmp_path):
+    huge = {"p": 10**6, "q": 40_000, "covariance": "identity", "predictors": "rp"}
+    said = Study(tmp_path, experiments={"a": huge, "b": SMALL}).run(fails=True)
+    assert re.search(r"a: the rule \w+ needs about [\d,]+ GB, but this machine has", said)
+    assert not (tmp_path / "results").exists()
+
+
+def test_gpu_jobs_are_sized_for_a_card_and_for_its_memory():
+    config = read_config([ROOT / "config/examples/cluster.yaml"])
+
+    def hours(device):
+        parts = [
+            part
+            for named in planned(config | {"device": device}).values()
+            for part in named.values()
+        ]
+        return (
+            sum(
+                part.optimize_cost.minutes + part.blocks * part.simulate_cost.minutes
+                for part in parts
+            )
+            / 60
+        )
+
+    assert hours("cuda") < 15 and hours("cpu") > 10 * hours("cuda")
+    with pytest.raises(InputError, match=r"GB on the card, but cluster.gpu_memory is 8"):
+        planned(config | {"cluster": {"gpu_memory": 8}})

@@ -313,3 +313,15 @@ def test_own_predictors_lie_between_rp_and_eep(tmp_path):
     own = risks.drop(columns=["rp", "eep"])
     assert own.shape == (9, 2) and own.lt(risks["rp"], axis=0).all(axis=None)
     assert own.gt(risks["eep"], axis=0).all(axis=None)
+
+
+def test_a_scaling_law_at_p_100_000_stores_nothing_that_is_dense(tmp_path):
+    less = "experiments={scaling: {q: 4, sweep: {n: {points: 4}}, simulation: {designs: 4, sweep: {n: [10]}}}}"
+    found = example("scaling_law", tmp_path, "--config", less)["scaling"]
+    bias = found.table.query("predictor == 'rp' and source == 'theory' and quantity == 'bias'")
+    slope = np.polyfit(np.log(bias["n"]), np.log(bias["value"]), 1)[0]
+    assert slope == pytest.approx(1 - 1.5, abs=0.1)  # the tail of the spectrum beyond n
+    assert sum(path.stat().st_size for path in tmp_path.glob("results/**/*.npz")) < 1e8
+    point = found.point(predictor="eep", n=100)
+    risk = ft.asymptotic_risk(point.problem, point.representation, 100).total
+    assert risk == pytest.approx(totals(point.table)["value"].item())

@@ -3,7 +3,9 @@
 import os
 import signal
 import subprocess
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -209,3 +211,18 @@ def test_two_configs_never_share_a_folder(tmp_path):
     assert "Give" in call(command, tmp_path, fails=True)
     assert "reserved" in study.run("--config", "name=paper", fails=True)
     assert not study.pending()
+
+
+def test_short_jobs_share_one_loading_of_torch_and_give_the_numbers_of_separate_ones(
+    tmp_path, reference
+):
+    checkout = copy_checkout(tmp_path / "checkout")
+    note = "\nopen('loaded', 'a').write(f\"{'torch' in sys.modules}\\n\")\n"
+    append(checkout / "src/feature_transfer/study/running.py", note)
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, setting, jobs in (("warm", {}, 2), ("cold", {"FEATURE_TRANSFER_WARM": ""}, 0)):
+            study = Study(tmp_path / name, checkout)
+            study.run("table_small", env=os.environ | {"TMPDIR": scratch} | setting)
+            assert (study.folder / "loaded").read_text().count("True") == jobs
+            pd.testing.assert_series_equal(study.values(), reference, check_exact=True)
+        assert not list(Path(scratch).glob("feature-transfer-*"))

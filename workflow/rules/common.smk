@@ -45,6 +45,19 @@ def offer_as_default_target(target):
         workflow.default_target = OpenDefault(target.rule.name)
 
 
+def check_memory():
+    """Refuse a job that this machine cannot hold. A rule asks for half as much again as it needs."""
+    there = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e6
+    for job in workflow.dag.needrun_jobs():
+        needed = job.resources.get("mem_mb", 0) / 1.5
+        if workflow.local_exec and needed > there:
+            refuse(
+                f"{next(iter(job.wildcards), '')}: the rule {job.rule.name} needs about "
+                f"{needed / 1000:,.0f} GB, but this machine has {there / 1000:,.0f} GB. Lower p, "
+                "take a diagonal Σ, or run on a cluster."
+            )
+
+
 def keep_torch_loaded():
     """Start the process that runs short jobs, if they run here and with this very Python."""
     global WARM_PROCESS

@@ -80,8 +80,8 @@ rule optimize:
         TORCH_ON_DEVICE
     threads: threads_for(optimize_cost)
     resources:
-        **GPU,
-        mem_mb=memory_for(optimize_cost, on_gpu=bool(GPU)),
+        **card_for(optimize_cost),
+        mem_mb=memory_for(optimize_cost),
         runtime=minutes_for(optimize_cost),
     params:
         cases=lambda wildcards: to_json(part(wildcards).solved),
@@ -113,8 +113,8 @@ rule simulate:
         TORCH_ON_DEVICE
     threads: threads_for(simulate_cost)
     resources:
-        **GPU,
-        mem_mb=memory_for(simulate_cost, on_gpu=bool(GPU)),
+        **card_for(simulate_cost),
+        mem_mb=memory_for(simulate_cost),
         runtime=minutes_for(simulate_cost),
     params:
         cases=lambda wildcards: to_json(part(wildcards).simulated),

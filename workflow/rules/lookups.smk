@@ -201,10 +201,14 @@ def threads_for(cost):
     return lambda wildcards: cost(wildcards).threads
 
 
-def memory_for(cost, on_gpu=False):
+def memory_for(cost):
     """Return the function for a rule's `mem_mb`. Each retry doubles it."""
-    extra = costs.CUDA_MB if on_gpu else 0
-    return lambda wildcards, attempt: (cost(wildcards).mem_mb + extra) * 2 ** (attempt - 1)
+    return lambda wildcards, attempt: cost(wildcards).mem_mb * 2 ** (attempt - 1)
+
+
+def card_for(cost):
+    """Return a rule's resources for a GPU, if the study uses one. `card_mb` only states a need."""
+    return GPU and GPU | {"card_mb": lambda wildcards: cost(wildcards).card_mb}
 
 
 def minutes_for(cost):

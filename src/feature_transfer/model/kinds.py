@@ -7,6 +7,8 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+#: From one row more, the workspace of LAPACK's eigendecomposition overflows its 32-bit count.
+MAX_DENSE = 32_766
 #: How a study names a function of the user's. A path that a spreadsheet would run is not taken.
 OWN_FUNCTION = r"^[^-+=@\s].*\.py:[A-Za-z_]\w*$"
 Row = TypeVar("Row")

@@ -8,9 +8,8 @@ from pathlib import Path
 import torch
 
 from feature_transfer.errors import InputError
+from feature_transfer.model.kinds import MAX_DENSE
 
-#: From one row more, the workspace of LAPACK's eigendecomposition overflows its 32-bit count.
-MAX_DENSE = 32_766
 #: Work that decomposes a p×p matrix holds at least this many of them at once.
 COPIES = 6
 #: Where Linux states a container's limit on memory, in versions 2 and 1 of its control groups.

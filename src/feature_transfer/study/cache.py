@@ -38,6 +38,9 @@ class ArrayFile:
     def __exit__(self, *error: object) -> None:
         self._archive.close()
 
+    def __contains__(self, name: str) -> bool:
+        return f"{name}.npy" in self._archive.NameToInfo
+
     def names(self) -> list[str]:
         """Return the names of the arrays."""
         return [name.removesuffix(".npy") for name in self._archive.namelist()]

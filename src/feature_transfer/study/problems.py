@@ -99,8 +99,9 @@ class Problems:
         test = self.other_covariance(settings, "test_covariance") if settings.shift else None
         if test is None or settings.shift == 1:
             return test
-        mixed = (1 - settings.shift) * train.matrix + settings.shift * test.matrix
-        return Covariance(mixed, test.name)
+        if train.is_diagonal and test.is_diagonal:
+            return Covariance(train.values.lerp(test.values, settings.shift), test.name)
+        return Covariance(train.matrix.lerp(test.matrix, settings.shift), test.name)
 
 
 def _covariance_key(settings: ProblemSettings) -> str:

@@ -48,8 +48,8 @@ class Block:
         for curves in alike.values():
             waiting: dict[Curve, list[Simulation]] = {}
             for curve in curves:
-                problem, choice = problems[curve.case.problem], choice_for(curve.case, solutions)
-                waiting[curve] = list(self._simulations(curve, problem, choice))
+                choice = choice_for(curve.case, solutions)
+                waiting[curve] = list(self._simulations(curve, problems, choice))
                 held = sum(each.numbers_held for own in waiting.values() for each in own)
                 if held > MAX_WAITING_NUMBERS or curve is curves[-1]:
                     yield from self._together(waiting)
@@ -63,13 +63,18 @@ class Block:
         for curve, own in waiting.items():
             yield curve, np.concatenate([next(tallies) for _ in own], axis=1)
 
-    def _simulations(self, curve: Curve, problem: Problem, choice: Choice) -> Iterator[Simulation]:
+    def _simulations(
+        self, curve: Curve, problems: Problems, choice: Choice
+    ) -> Iterator[Simulation]:
         """Yield the simulations that cover the curve's sample sizes, in their order."""
         method = curve.case.method.k if choice.representation is None else choice.representation
         assert method is not None
-        seed = seed_of(curve.case.problem)
+        problem, seed = problems[curve.case.problem], seed_of(curve.case.problem)
+        design = problems.design_of(curve.case), curve.case.student_freedom
         for sizes, tasks in self._tasks(curve, problem, choice):
-            yield Simulation(problem, method, sizes, tasks, choice.ridge, seed, self.device)
+            yield Simulation(
+                problem, method, sizes, tasks, choice.ridge, seed, self.device, *design
+            )
 
     def _groups(self, curve: Curve) -> list[range]:
         groups = design_groups(self.settings.designs, _has_fixed_tasks(curve))

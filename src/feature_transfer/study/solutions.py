@@ -10,6 +10,9 @@ from feature_transfer.study.cache import ArrayFile
 from feature_transfer.study.cases import Case, Scores
 from feature_transfer.study.encoding import to_json
 
+#: The arrays that a representation may be stored as.
+PARTS = ("features", "lambdas", "penalty", "diagonal")
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -30,11 +33,10 @@ class SolvedCase:
         """Store everything under the case's key."""
         key, representation = self.case.key, self.choice.representation
         archive.add(f"{key}/case", to_json(self.case).encode())
+        archive.add(f"{key}/ridge", self.choice.ridge)
         if representation is not None:
-            archive.add(f"{key}/penalty", representation.penalty)
-            lambdas = representation.lam, representation.lam_alpha, representation.lam_beta
-            archive.add(f"{key}/features", representation.features)
-            archive.add(f"{key}/lambdas", [*lambdas, self.choice.ridge])
+            for name, array in representation.to_arrays().items():
+                archive.add(f"{key}/representation/{name}", array)
         if self.scores is not None:
             archive.add(f"{key}/scores", to_json(self.scores).encode())
         for name, array in self.arrays.items():
@@ -46,7 +48,6 @@ def choice_for(case: Case, file: ArrayFile, key: str | None = None) -> Choice:
     key = key or case.key
     if not case.has_representation:
         return Choice(None, 0.0)
-    lam, lam_alpha, lam_beta, ridge = file.array(f"{key}/lambdas").tolist()
-    features = file.array(f"{key}/features")
-    penalty = str(file.array(f"{key}/penalty"))
-    return Choice(Representation(features, lam, lam_alpha, lam_beta, penalty), ridge)
+    prefix = f"{key}/representation/"
+    arrays = {name: file.array(prefix + name) for name in PARTS if prefix + name in file}
+    return Choice(Representation.from_arrays(arrays), float(file.array(f"{key}/ridge")))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 
-from feature_transfer.model.kinds import COVARIANCES, FEATURES
+from feature_transfer.model.kinds import COVARIANCES, FEATURES, MAX_DENSE, is_own
 from feature_transfer.solvers.predictors import BEST, PREDICTORS, refusal
 from feature_transfer.study.grid import (
     CHOSEN_FOR,
@@ -92,11 +92,50 @@ def check_point(point: Point, predictors: Collection[str], record: Collection[st
             f"n_pre: OLS needs more upstream rows than features, but n_pre is "
             f"{point['n_pre']} and p is {point['p']}. The prior noise_aware takes any number."
         )
+    if not _p_is_from_a_file(point) and point["p"] > MAX_DENSE:
+        for name in predictors:
+            if reason := why_dense(point, name) or ("record" if record else None):
+                raise ValueError(
+                    f"p is {point['p']:,}, but {reason} needs dense p×p matrices, and LAPACK "
+                    f"decomposes at most {MAX_DENSE:,} rows. A diagonal Σ, such as power_law, can "
+                    "be larger."
+                )
     for variant in chosen:
         _check_outside(variant, point["objective"])
     _check_outside(scored, score)
     if point["random_features"]:
         _check_random_features(point, score)
+
+
+def why_dense(point: Point, predictor: str) -> str | None:
+    """Return the setting for which this predictor needs p×p matrices at this point, if any does.
+
+    A function of the user's is taken to give a diagonal, where p allows nothing else.
+    """
+    chosen = chosen_points(point)
+    for variant in (*chosen, scored_point(point)):
+        for role in ("covariance", *OTHER_COVARIANCES):
+            kind = variant[role]
+            if variant[f"{role}_file"]:
+                return f"{role}_file"
+            if kind and not (
+                variant["p"] > MAX_DENSE if is_own(kind) else COVARIANCES[kind].diagonal
+            ):
+                return f"{role}: {kind}"
+        for setting in ("rows_file", "diversity", "outside", "random_features"):
+            if variant[setting]:
+                return setting
+        if variant["features"] == "identity" or "covariance" in point.get(variant["features"], ()):
+            return f"features: {variant['features']}"
+    if point["prior"] != "known":
+        return f"prior: {point['prior']}"
+    if point["solver"] == "adam" and PREDICTORS[predictor].by_adam:
+        return "solver: adam"
+    is_papers_case = len(chosen) == 1 and not (_is_shifted(chosen[0]) or point["ridge"])
+    is_bayes_ridge = point["ridge"] and not point["k"] and point["objective"] == "average"
+    if predictor == "eep" and not (is_papers_case or is_bayes_ridge):
+        return "the search for eep under a shift, with a ridge or for several settings"
+    return None
 
 
 def _check_predictor(name: str, point: Point, chosen: list[Point], varied: set[str]) -> None:

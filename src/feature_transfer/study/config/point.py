@@ -15,6 +15,7 @@ from feature_transfer.settings import (
     Amount,
     Correlation,
     Count,
+    Covariates,
     Dimension,
     Numeric,
     Settings,
@@ -49,8 +50,8 @@ class Point(Settings):
 
     n: Annotated[Count, Field(le=10**9)] = 100
     """Downstream sample size."""
-    p: Dimension = 200
-    """Number of covariates."""
+    p: Covariates = 200
+    """Number of covariates. Above 32,766, Σ must be diagonal."""
     q: Dimension = 50
     """Columns of B⋆."""
     snr: Amount | None = 10
@@ -101,7 +102,7 @@ class Point(Settings):
     """The columns of an aligned B⋆ have a covariance ∝ Σ^alignment. It may be negative."""
     feature_scale: Annotated[Amount, Field(gt=0)] = 1
     """Multiplies B⋆."""
-    support: Dimension | None = None
+    support: Covariates | None = None
     """Keep only this many leading rows of B⋆, and set the rest to zero."""
     features_file: str | None = None
     """Read B⋆ from this NPY, NPZ or CSV file instead. It sets q."""

@@ -21,6 +21,8 @@ class Cluster(Settings):
     """Ask Slurm for a card with `--gpus=1`, or with `--gres=gpu:1`."""
     gpu_partition: Name | None = None
     """The partition for GPU jobs. null leaves the choice to the profile or the site."""
+    gpu_memory: Annotated[float, Field(gt=0), Numeric] = 80
+    """Of one card, in GB. A study whose jobs may need more is refused."""
 
 
 class Study(Settings):

@@ -41,6 +41,7 @@ class Part:
     solved: Selection
     simulated: Selection
     simulation: Simulation | None
+    device: str
 
     @cached_property
     def points(self) -> Points:
@@ -81,7 +82,7 @@ class Part:
         """How many jobs simulate the part. Each has at least ten designs."""
         if not (self.simulation and self.simulated):
             return 0
-        whole = resources.simulate_cost(self.simulated, self.simulation)
+        whole = resources.simulate_cost(self.simulated, self.simulation, self.device)
         return max(1, min(round(whole.operations / JOB_OPERATIONS), self.simulation.designs // 10))
 
     @property
@@ -99,19 +100,19 @@ class Part:
 
     @cached_property
     def optimize_cost(self) -> Cost:
-        return resources.optimize_cost(self.solved)
+        return resources.optimize_cost(self.solved, self.device)
 
     @cached_property
     def simulate_cost(self) -> Cost:
         """The cost of one block."""
         if not (self.simulation and self.simulated):
             return Cost()
-        return resources.simulate_cost(self.simulated, self.simulation, self.blocks)
+        return resources.simulate_cost(self.simulated, self.simulation, self.device, self.blocks)
 
     def grouped(self, labels: Labels) -> dict[str, "Part"]:
         """Return a part for each label that the function gives to some predictor's rows."""
         solved, simulated = _grouped(self.solved, labels), _grouped(self.simulated, labels)
-        return {key: Part(solved[key], simulated[key], self.simulation) for key in solved}
+        return {key: replace(self, solved=solved[key], simulated=simulated[key]) for key in solved}
 
     def in_repeats(self, repeats: tuple[int, ...]) -> "Part":
         """Return the part for these repeats alone."""
@@ -119,7 +120,7 @@ class Part:
             {name: replace(points, repeats=repeats) for name, points in selection.items()}
             for selection in (self.solved, self.simulated)
         )
-        return Part(solved, simulated, self.simulation)
+        return replace(self, solved=solved, simulated=simulated)
 
 
 def parts_of_study(study: Study) -> dict[str, dict[str, Part]]:
@@ -129,8 +130,12 @@ def parts_of_study(study: Study) -> dict[str, dict[str, Part]]:
     for name, experiment in study.experiments.items():
         try:
             parts[name] = {}
-            for label, whole in _wholes(study.grids[name], experiment.simulation).items():
+            for label, whole in _wholes(
+                study.grids[name], experiment.simulation, study.device
+            ).items():
                 parts[name] |= _split(label, whole)
+            if study.device == "cuda":
+                _check_card(parts[name].values(), study.cluster.gpu_memory)
             solving_jobs += len(parts[name])
             simulating_jobs += sum(part.blocks for part in parts[name].values())
             _check_count(max(solving_jobs, simulating_jobs))
@@ -139,7 +144,7 @@ def parts_of_study(study: Study) -> dict[str, dict[str, Part]]:
     return parts
 
 
-def _wholes(grid: Grid, simulation: Simulation | None) -> dict[str, Part]:
+def _wholes(grid: Grid, simulation: Simulation | None, device: str) -> dict[str, Part]:
     """Return an experiment's work before it is split for its length."""
     everything, simulated = {}, {}
     for name in grid.predictors:
@@ -147,7 +152,7 @@ def _wholes(grid: Grid, simulation: Simulation | None) -> dict[str, Part]:
         if simulation and not PREDICTORS[name].floor:
             simulated[name] = _as_seen_by(name, grid.simulated)
     if not (simulation and simulation.sweep and simulated):
-        return {"all": Part(everything, simulated, simulation)}
+        return {"all": Part(everything, simulated, simulation, device)}
 
     # A simulation with a grid of its own gets a part of its own, so that the theory's grid can
     # change without it.
@@ -160,9 +165,9 @@ def _wholes(grid: Grid, simulation: Simulation | None) -> dict[str, Part]:
         else:
             done = set(points.rows)
             theory[name] = points.with_rows(row for row in theory[name].rows if row not in done)
-    wholes = {"simulated": Part(for_simulation, simulated, simulation)}
+    wholes = {"simulated": Part(for_simulation, simulated, simulation, device)}
     if _nonempty(theory):
-        wholes["theory"] = Part(_nonempty(theory), {}, None)
+        wholes["theory"] = Part(_nonempty(theory), {}, None, device)
     return wholes
 
 
@@ -238,6 +243,17 @@ def _split_by_problem(part: Part, operations: float) -> dict[str, Part]:
     return part.grouped(
         lambda _, points: [suffixes[row] for row in points.cut_to(PROBLEM_SETTINGS)]
     )
+
+
+def _check_card(parts: Iterable[Part], gigabytes: float) -> None:
+    needed = max(
+        cost.card_mb for part in parts for cost in (part.optimize_cost, part.simulate_cost)
+    )
+    if needed > 1000 * gigabytes:
+        raise InputError(
+            f"a job may need {needed / 1000:,.0f} GB on the card, but cluster.gpu_memory is "
+            f"{gigabytes:g}. Lower p, or set that to your cards' memory."
+        )
 
 
 def _check_count(jobs: int) -> None:

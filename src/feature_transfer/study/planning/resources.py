@@ -4,13 +4,14 @@ import math
 import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from feature_transfer.data.dataset import files_of
-from feature_transfer.model.kinds import COVARIANCES, FEATURES
+from feature_transfer.model.kinds import COVARIANCES, FEATURES, MAX_DENSE
 from feature_transfer.solvers.predictors import BEST, PREDICTORS
+from feature_transfer.study.config.combinations import why_dense
 from feature_transfer.study.config.experiment import Simulation
 from feature_transfer.study.expanding import PROBLEM_SETTINGS
 from feature_transfer.study.grid import (
@@ -30,12 +31,19 @@ from feature_transfer.study.grid import (
 BASE_MB = 800
 #: What CUDA's libraries may take of the host's memory besides. This is an allowance, not measured.
 CUDA_MB = 3000
+#: The same of the card's, with the buffers that a simulation fills.
+CARD_BASE_MB = 6000
 #: Floating-point operations a second that one slow core sustains.
 CORE_SPEED = 1e10
+#: A card is taken to be this many times as fast, on matrices of at least this size. That is 2
+#: TFLOP/s, under a third of a V100's rate. On smaller matrices it waits for the host.
+GPU_SPEEDUP, GPU_DIMENSION = 200, 3500
+#: From this p, and this multiple of the columns, work on a diagonal Σ is planned as linear in p.
+LINEAR_FROM, LINEAR_RATIO = 3000, 20
 #: Points that agree on these settings cost the same, but for their sample sizes.
 COST_SETTINGS = {"p", "q", "m", "k", "covariance", "features", *FILE_SETTINGS}
 COST_SETTINGS |= {"objective", "score", "solver", "prior", "ridge", "outside", "random_features"}
-COST_SETTINGS |= {*OTHER_COVARIANCES, "diversity"}
+COST_SETTINGS |= {*OTHER_COVARIANCES, "diversity", "design", "upstream_tasks"}
 COST_SETTINGS |= {CHOSEN_FOR + setting for setting in ("n", *PROBLEM_SETTINGS)}
 
 
@@ -44,10 +52,18 @@ class Cost:
     operations: float = 0.0
     numbers: float = 0.0  #: float64 values held at the peak
     dimension: int = 1
+    on_gpu: bool = False
 
     def times(self, count: int) -> "Cost":
         """Return the cost of doing the work this many times in turn."""
-        return Cost(count * self.operations, self.numbers, self.dimension)
+        return replace(self, operations=count * self.operations)
+
+    def on(self, device: str) -> "Cost":
+        """Return the cost on this device. A card's operations count by the time that they take."""
+        if device == "cpu":
+            return self
+        speedup = max(1, GPU_SPEEDUP * min(self.dimension / GPU_DIMENSION, 1) ** 2)
+        return replace(self, operations=self.operations / speedup, on_gpu=True)
 
     @property
     def threads(self) -> int:
@@ -56,11 +72,16 @@ class Cost:
 
     @property
     def mem_mb(self) -> int:
-        return math.ceil(BASE_MB + 8e-6 * self.numbers)
+        return math.ceil(BASE_MB + CUDA_MB * self.on_gpu + 8e-6 * self.numbers)
+
+    @property
+    def card_mb(self) -> int:
+        return math.ceil(CARD_BASE_MB + 8e-6 * self.numbers)
 
     @property
     def minutes(self) -> int:
-        return math.ceil(5 + self.operations / CORE_SPEED / self.threads**0.5 / 60)
+        speed = CORE_SPEED * (1 if self.on_gpu else self.threads**0.5)
+        return math.ceil(5 + self.operations / speed / 60)
 
     @property
     def light(self) -> bool:
@@ -75,6 +96,7 @@ def in_turn(costs: Iterable[Cost]) -> Cost:
         operations=sum(cost.operations for cost in costs),
         numbers=max((cost.numbers for cost in costs), default=0),
         dimension=max((cost.dimension for cost in costs), default=1),
+        on_gpu=any(cost.on_gpu for cost in costs),
     )
 
 
@@ -85,33 +107,51 @@ def generate_cost(points: Points) -> Cost:
         p, q = _matrix_dimensions(point)
         m = (point["m"] or p) if "m" in COVARIANCES[point["covariance"]].arguments else 0
         cost = Cost(2 * p * p * m + 100 * p * (p + q + m), 5 * p * p + 3 * p * q + q * q, p)
+        if _draws_only_diagonals(point):
+            cost = Cost(300 * p * q, 5 * p * q + q * q)
         matrices = 1 + sum(point[role] is not None for role in OTHER_COVARIANCES)
         costs.append(cost.times(len(rows) * matrices))
     return in_turn(costs).times(len(points.repeats))
 
 
+def _draws_only_diagonals(point: Point) -> bool:
+    kinds = filter(None, (point[role] for role in ("covariance", *OTHER_COVARIANCES)))
+    from_files = any(point[name] for name in FILE_SETTINGS if name != "features_file")
+    return not from_files and (
+        point["p"] > MAX_DENSE or all(COVARIANCES[kind].diagonal for kind in kinds)
+    )
+
+
 def upstream_cost(points: Points) -> Cost:
     """Return the cost of the estimates at these points. Those of one problem share their data."""
     costs = []
-    for point, rows in _groups(points, COST_SETTINGS & PROBLEM_SETTINGS):
+    for point, rows in _groups(points, COST_SETTINGS & PROBLEM_SETTINGS | {"upstream_tasks"}):
         p, q = _dimensions(point)
         alike = points.with_rows(rows)
         problems, sizes = len(set(alike.cut_to(PROBLEM_SETTINGS))), set(alike.values_of("n_pre"))
-        operations = q * (max(sizes) * (2 * p + 200) * p + len(sizes) * p**3) + 20 * p**3
-        cost = Cost(operations, 12 * (p + q) ** 2 + 2 * len(sizes) * p * q + 4096 * p, p)
+        learners = len(set(alike.cut_to(["n_pre", "sigma_pre", "prior"])))
+        q = point["upstream_tasks"] or q
+        for_each_task = (400 + 40 * len(sizes)) * p * p + learners * (3 * p**3 + 1e6)
+        cost = Cost(q * for_each_task + 20 * p**3, 12 * (p + q) ** 2 + 2 * learners * p * q, p)
         costs.append(cost.times(problems * len(chosen_points(point))))
     return in_turn(costs).times(len(points.repeats))
 
 
-def optimize_cost(selection: Mapping[str, Points]) -> Cost:
+def optimize_cost(selection: Mapping[str, Points], device: str) -> Cost:
     """Return the cost of solving each predictor at its points."""
-    return in_turn(_solve_cost(alike).times(alike.cases) for alike in _alike_cases(selection))
+    return in_turn(
+        _solve_cost(alike).on(device).times(alike.cases) for alike in _alike_cases(selection)
+    )
 
 
-def simulate_cost(selection: Mapping[str, Points], simulation: Simulation, blocks: int = 1) -> Cost:
+def simulate_cost(
+    selection: Mapping[str, Points], simulation: Simulation, device: str, blocks: int = 1
+) -> Cost:
     """Return the cost of simulating each predictor at its points, on one block of the designs."""
     return in_turn(
-        _block_cost(alike, simulation.designs // blocks, simulation.tasks).times(alike.cases)
+        _block_cost(alike, simulation.designs // blocks, simulation.tasks)
+        .on(device)
+        .times(alike.cases)
         for alike in _alike_cases(selection)
     )
 
@@ -164,6 +204,9 @@ def _groups(points: Points, settings: Collection[str]) -> Iterator[tuple[Point, 
 def _solve_cost(alike: AlikeCases) -> Cost:
     point, predictor = alike.point, PREDICTORS[alike.predictor]
     p, q = _dimensions(point)
+    if _is_linear(point, alike.predictor):
+        return _linear_solve_cost(alike)
+    q = point["upstream_tasks"] or q
     if point["prior"] == "noise_aware":
         q += p  # the posterior covariance adds p features
     rank = min(p, q)
@@ -202,19 +245,43 @@ def _solve_cost(alike: AlikeCases) -> Cost:
     return Cost(operations + alike.sizes * for_each_size, numbers + 16 * alike.sizes * p, p)
 
 
+def _is_linear(point: Point, predictor: str) -> bool:
+    """Return whether the work needs no p×p matrix, and p is large enough for that to matter."""
+    p, q = _dimensions(point)
+    is_large = p >= max(LINEAR_FROM, LINEAR_RATIO * max(q, point["k"] or 0))
+    return (is_large or p > MAX_DENSE) and why_dense(point, predictor) is None
+
+
+def _linear_solve_cost(alike: AlikeCases) -> Cost:
+    point, predictor = alike.point, PREDICTORS[alike.predictor]
+    p, q = _dimensions(point)
+    k = (point["k"] or 0) if predictor.takes_width else 0
+    is_search = k or alike.predictor in ("ofp", "spectrum", "relaxation") or point["ridge"] == BEST
+    evaluations = (300 if is_search else 10) * (8 if point["objective"] == "worst" else 1)
+    evaluations = len(chosen_points(point)) * evaluations + 5 * alike.sizes
+    return Cost(
+        evaluations * 20 * p * (q + k + 10) ** 2, p * (30 * q + 70 * k + 16 * alike.sizes), q + k
+    )
+
+
 def _block_cost(alike: AlikeCases, designs: int, tasks: int) -> Cost:
     point, sizes = alike.point, alike.sizes
     p, q = _dimensions(point)
     score = point["score"] or point["objective"]
     if score != "average":
         tasks = 1
-    rows = alike.largest_n if point["random_features"] else min(alike.largest_n, p)
+    draws_every_row = point["random_features"] or point["design"] != "gaussian"
+    rows = alike.largest_n if draws_every_row else min(alike.largest_n, p)
+    if _is_linear(point, alike.predictor):
+        columns = q + (point["k"] or 0) + (sizes + 2) * tasks
+        for_each_design = rows * p * (2 * rows + 6 * columns + 300)
+        return Cost(designs * for_each_design, p * (6 * rows + 8 * columns) + 3e7, rows)
     width = max(p, point["k"] or 0)
     fits = sizes * (12 * tasks + 30) * rows * p + 2 * tasks * p * q
     for_each_design = 3 * rows * width * p + rows * rows * p + 300 * rows * width + fits
     decompositions = 1 + sizes if score == "worst" else 1  # each n has a worst task to find
     numbers = 14 * p * width + 4 * (p + q) * q + (sizes + 12) * p * tasks + 3e7
-    if point["random_features"]:  # all n rows are drawn, where otherwise p stand for them
+    if draws_every_row:  # otherwise p rows stand for any more
         numbers += 6 * rows * (rows + p)
     return Cost(decompositions * 30 * p**3 + designs * for_each_design, numbers, p)
 

@@ -79,7 +79,7 @@ class ExperimentResults:
             raise InputError(f"several points match. Also give {', '.join(open_ones)}.")
         key = rows["case"].iloc[0]
         with ArrayFile(str(self._path.with_suffix(".npz"))) as file:
-            if f"{key}/case" not in file.names():
+            if f"{key}/case" not in file:
                 raise InputError(f"{file.path} holds no representations. Run the study again.")
             case = file.value(Case, f"{key}/case")
             problem = scored_problem(case, Problems(file)[case.problem])
