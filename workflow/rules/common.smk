@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import sys
 
@@ -9,6 +10,7 @@ import sys
 if (ROOT / "src" / "feature_transfer").is_dir():
     sys.path.insert(0, str(ROOT / "src"))
 
+PYTHON = sys.executable
 # Snakemake puts the interpreter's path into shell commands unquoted, so a space would break it.
 if Path(sys.executable).exists():
     sys.executable = shlex.quote(sys.executable)
@@ -41,6 +43,28 @@ def offer_as_default_target(target):
     """Leave a parent workflow's own first rule the default, above or below its `use rule`."""
     if workflow.default_target == target.rule.name:
         workflow.default_target = OpenDefault(target.rule.name)
+
+
+def check_memory():
+    """Refuse a job that this machine cannot hold. A rule asks for half as much again as it needs."""
+    there = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e6
+    for job in workflow.dag.needrun_jobs():
+        needed = job.resources.get("mem_mb", 0) / 1.5
+        if workflow.local_exec and needed > there:
+            refuse(
+                f"{next(iter(job.wildcards), '')}: the rule {job.rule.name} needs about "
+                f"{needed / 1000:,.0f} GB, but this machine has {there / 1000:,.0f} GB. Lower p, "
+                "take a diagonal Σ, or run on a cluster."
+            )
+
+
+def keep_torch_loaded():
+    """Start the process that runs short jobs, if they run here and with this very Python."""
+    global WARM_PROCESS
+    is_plain = workflow.local_exec and not workflow.deployment_settings.deployment_method
+    if is_plain and STUDY.device == "cpu" and STUDY.experiments:
+        warm = runpy.run_path(str(ROOT / "workflow" / "scripts" / "warm.py"))
+        WARM_PROCESS = warm["start"](PYTHON)
 
 
 CONFIG_FILES = [Path(file) for file in workflow.overwrite_configfiles or workflow.configfiles]

@@ -2,250 +2,42 @@
 
 import itertools
 import math
-from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    AfterValidator,
-    BeforeValidator,
     Field,
-    TypeAdapter,
-    ValidationError,
-    ValidatorFunctionWrapHandler,
-    WrapValidator,
+    ModelWrapValidatorHandler,
+    PrivateAttr,
     model_validator,
 )
 
-from feature_transfer.model.kinds import ACTIVATION_NAMES, COVARIANCES, FEATURES
+from feature_transfer.model.kinds import is_own
 from feature_transfer.settings import (
     MAX_POINTS,
-    Amount,
-    Correlation,
     Count,
-    Dimension,
     Numeric,
     OneOrMore,
-    Real,
     Settings,
-    check_key,
-    describe,
-    none_if_null,
-    one_of,
 )
 from feature_transfer.simulation.groups import MIN_DESIGNS
-from feature_transfer.solvers.predictors import BEST, PREDICTORS, SOLVERS
+from feature_transfer.solvers.predictors import PREDICTORS
 from feature_transfer.study.config.combinations import check_effect, check_point
-from feature_transfer.study.expanding import CASE_SETTINGS, PROBLEM_SETTINGS
-from feature_transfer.study.grid import CHOSEN_FOR, SCORED_ON, Grid, Points, Row, setting_of
-
-Predictor = Annotated[str, one_of(PREDICTORS)]
-Solver = Annotated[str, one_of(SOLVERS)]
-CovarianceKind = Annotated[str, one_of(COVARIANCES)]
-Share = Annotated[float, Field(ge=0, le=1), Numeric]
-
-
-def _some_weight(weights: tuple[float, ...]) -> tuple[float, ...]:
-    if not any(weights):
-        raise ValueError("at least one must be positive")
-    return weights
-
-
-def _one_ridge_fault(value: Any, check: ValidatorFunctionWrapHandler) -> float | str:
-    try:
-        return check(value)
-    except ValidationError:
-        raise ValueError(f"a number from 0 to 1e30 or {BEST} is needed, not {value!r}") from None
-
-
-class Point(Settings):
-    """Every setting that a sweep can vary."""
-
-    n: Annotated[Count, Field(le=10**9)] = 100
-    """Downstream sample size."""
-    p: Dimension = 200
-    """Number of covariates."""
-    q: Dimension = 50
-    """Columns of B⋆."""
-    snr: Amount | None = 10
-    """‖β⋆‖/σ in the root mean square, or ‖β⋆‖ itself without noise. null gives Σ_α = I."""
-    noise_variance: Amount = 1
-    """σ²."""
-    covariance: CovarianceKind = "wishart"
-    """The kind of Σ."""
-    m: Annotated[Count, Field(le=10**7)] | None = None
-    """Columns of W in the Wishart Σ = WWᵀ/m + jitter·I. null is p."""
-    jitter: Amount = 0.005
-    """Added to the Wishart Σ's diagonal. With 0 and m < p, Σ is singular."""
-    covariance_rho: Correlation = 0.5
-    """ρ in the AR Σ, with entries ρ^|i − j|."""
-    decay: Amount = 1
-    """The power-law Σ is diagonal, proportional to i^(−decay), with mean 1."""
-    covariance_file: str | None = None
-    """Read Σ from this NPY, NPZ or CSV file instead. It sets p."""
-    test_covariance: CovarianceKind | None = None
-    """The kind of the test rows' covariance. null is Σ itself."""
-    test_covariance_rho: Correlation | None = None
-    """Its ρ, if it is AR. null takes covariance_rho."""
-    test_decay: Amount | None = None
-    """Its decay, if it is a power law. null takes decay."""
-    test_covariance_file: str | None = None
-    """Read the test rows' covariance from this file instead."""
-    shift: Share = 1
-    """Test rows have (1 − shift)·Σ plus shift times that covariance."""
-    diversity: Share = 0
-    """The task's own covariance is Σ^½((1 − diversity)·I + diversity·W)Σ^½, for a Wishart W."""
-    environment: Annotated[int, Field(ge=0, le=10**9), Numeric] = 0
-    """Which draw of that W the task has."""
-    environment_rank: Annotated[Count, Field(le=10**7)] | None = None
-    """The degrees of freedom of that W. null is p."""
-    features: Annotated[str, one_of(FEATURES)] = "ar"
-    """The kind of B⋆: independent N(0, AR(rho)) columns, or I, which sets q = p."""
-    rho: Correlation = 0.5
-    """ϱ of B⋆'s columns. 0 gives independent entries."""
-    feature_scale: Annotated[Amount, Field(gt=0)] = 1
-    """Multiplies B⋆."""
-    support: Dimension | None = None
-    """Keep only this many leading rows of B⋆, and set the rest to zero."""
-    features_file: str | None = None
-    """Read B⋆ from this NPY, NPZ or CSV file instead. It sets q."""
-    outside: Share = 0
-    """The share of E‖β⋆‖² that lies evenly outside the span of B⋆."""
-    random_features: Dimension | None = None
-    """Regress on this many nonlinear random features of x. null is x itself."""
-    activation: Annotated[str, one_of(ACTIVATION_NAMES)] = "relu"
-    """Of the random features."""
-    k: Dimension | None = None
-    """Width of B̂ for `eep` (null is full width), and the number of random projections."""
-    objective: Literal["average", "worst"] = "average"
-    """What the optimised predictors minimise over tasks."""
-    weights: Annotated[tuple[Amount, Amount, Amount], AfterValidator(_some_weight)] = (1, 1, 1)
-    """The objective's weights on B, V_X and V_Xε."""
-    solver: Solver | None = None
-    """`adam` is Algorithm 1, for `ofp` and `eep`. null takes the study's solver."""
-    penalty: Literal["printed", "exact"] = "printed"
-    """Eq. 6 as printed, or the form that minimises loss (2)."""
-    ridge: Annotated[Amount | Literal["best"], WrapValidator(_one_ridge_fault)] = 0
-    """λ₀, or `best`. It counts in the optimisation."""
-    score: Literal["average", "worst", "task"] | None = None
-    """Which risk to report: `task` is one fixed draw of β⋆. null takes the objective."""
-    prior: Literal["known", "ols", "noise_aware"] = "known"
-    """Where the predictors' B⋆ comes from. Risk is always scored against the true one."""
-    n_pre: Annotated[Count, Field(le=10**9)] = 1000
-    """Upstream rows for each task, unless the prior is known."""
-    sigma_pre: Amount = 1
-    """Standard deviation of the upstream noise."""
-    upstream_covariance: CovarianceKind | None = None
-    """The kind of the upstream rows' covariance. null is Σ itself."""
-    upstream_covariance_rho: Correlation | None = None
-    """Its ρ, if it is AR. null takes covariance_rho."""
-    upstream_decay: Amount | None = None
-    """Its decay, if it is a power law. null takes decay."""
-    upstream_covariance_file: str | None = None
-    """Read the upstream rows' covariance from this file instead."""
-
-
-if _unused := Point.model_fields.keys() - CASE_SETTINGS:
-    raise TypeError(
-        f"The setting {min(_unused)} would have no effect. Give a class in study/cases.py a field "
-        "of that name, or pass it to a generator in model/kinds.py."
-    )
-
-
-_OF_ONE_SPACE = {"p", "random_features", "activation"}
-_CHANGEABLE = {
-    name for name in PROBLEM_SETTINGS if not name.startswith("upstream_")
-} - _OF_ONE_SPACE
-#: The settings that `scored_on` and `chosen_for` can change. A representation fits all of them.
-OVERRIDES = {SCORED_ON: _CHANGEABLE | {"n", "ridge"}, CHOSEN_FOR: (_CHANGEABLE | {"n"}) - {"q"}}
-
-
-def check_setting(key: Any) -> None:
-    """Refuse a key that is no setting, nor one such as `scored_on.n`."""
-    setting = setting_of(key) if isinstance(key, str) else key
-    check_key(setting, Point)
-    if setting != key and setting not in OVERRIDES.get(key.removesuffix(setting), ()):
-        raise ValueError(f"{key.removesuffix('.' + setting)} cannot change {setting}")
-
-
-class Range(Settings):
-    """Evenly spaced values, rounded for a whole-number setting."""
-
-    start: Real = Field(alias="from")
-    """The first value."""
-    stop: Real = Field(alias="to")
-    """The last value."""
-    points: Annotated[int, Field(ge=2, le=MAX_POINTS), Numeric]
-    """How many."""
-    scale: Literal["linear", "log"] = "linear"
-    """Equal steps, or equal ratios."""
-
-    def values(self, whole: bool) -> list[float]:
-        """Return the values, as whole numbers if `whole`."""
-        steps = [i / (self.points - 1) for i in range(self.points)]
-        if self.scale == "linear":
-            values = [self.start + step * (self.stop - self.start) for step in steps]
-        elif min(self.start, self.stop) > 0:
-            values = [self.start * (self.stop / self.start) ** step for step in steps]
-        else:
-            raise ValueError("a log range needs positive ends")
-        return [round(value) if whole else float(f"{value:.12g}") for value in values]
-
-
-@cache
-def _checker(setting: str) -> TypeAdapter:
-    field = Point.model_fields[setting]
-    kind: Any = Annotated[field.annotation, *field.metadata, BeforeValidator(none_if_null)]
-    return TypeAdapter(kind, config={"allow_inf_nan": False})
-
-
-def checked_value(key: str, value: Any) -> Any:
-    """Return a value of one setting in that setting's type. One for `chosen_for` is a tuple."""
-    setting = setting_of(key)
-    if key.startswith(CHOSEN_FOR):
-        if none_if_null(value) is None:
-            return None
-        values = _spelt_out(key, value if isinstance(value, list | dict) else [value])
-        return tuple(dict.fromkeys(_checked(key, setting, entry) for entry in values))
-    if key.startswith(SCORED_ON) and isinstance(value, list | dict):
-        raise ValueError(f"{key} takes one value; to vary it, put {key} in the sweep")
-    if key == SCORED_ON + "ridge" and value == BEST:
-        raise ValueError(f"{key} must be a number; {BEST} belongs to ridge itself")
-    return _checked(key, setting, value)
-
-
-def _checked(key: str, setting: str, value: Any) -> Any:
-    try:
-        return _checker(setting).validate_python(value)
-    except ValidationError as error:
-        raise ValueError(f"{key}: {describe(error)[0]}") from None
-
-
-def _is_whole(setting: str) -> bool:
-    schema = _checker(setting).json_schema()
-    return any(choice.get("type") == "integer" for choice in schema.get("anyOf", [schema]))
-
-
-def _sweep(sweep: Any) -> Any:
-    """Check the keys, and spell each range out."""
-    if not isinstance(sweep, dict):
-        return sweep
-    for key in sweep:
-        check_setting(key)
-    return {key: _spelt_out(key, values) for key, values in sweep.items()}
-
-
-def _spelt_out(key: str, values: Any) -> list[Any]:
-    if isinstance(values, dict):
-        values = Range.model_validate(values).values(_is_whole(setting_of(key)))
-    if not isinstance(values, list) or not values:
-        raise ValueError(f"{key} needs a non-empty list of values, or a range")
-    return values
-
-
-Sweep = Annotated[
-    dict[str, list[Any]],
-    BeforeValidator(_sweep, json_schema_input_type=dict[str, list[Any] | Range]),
-]
+from feature_transfer.study.config.parameters import (
+    Parameters,
+    arguments_by_function,
+)
+from feature_transfer.study.config.point import Point, Predictor
+from feature_transfer.study.config.sweeps import Sweep, check_setting, check_values, checked_value
+from feature_transfer.study.grid import (
+    CHOSEN_FOR,
+    KIND_SETTINGS,
+    PARAMETERS,
+    SCORED_ON,
+    Grid,
+    Points,
+    Row,
+    setting_of,
+)
 
 
 class Simulation(Settings):
@@ -264,6 +56,8 @@ class Experiment(Point):
     """Settings that differ when a representation is scored. Sweep one as `scored_on.KEY`."""
     chosen_for: dict[str, Any] = {}
     """Settings, each with a list or a range, over which one representation minimises the mean."""
+    parameters: Parameters = {}
+    """Arguments of your own functions. Sweep one as `parameters.NAME`."""
     together: bool = False
     """Step through equally long sweeps side by side, in place of every combination."""
     predictors: Annotated[list[Predictor], Field(min_length=1), OneOrMore] = ["rp", "ofp", "eep"]
@@ -275,9 +69,32 @@ class Experiment(Point):
     record: Annotated[list[Literal["alignment", "selection"]], OneOrMore] = []
     """Also keep B̂'s alignment with B⋆ and Σ, or Theorem 5.1's solution."""
 
+    _log_ranges: set[str] = PrivateAttr(default_factory=set)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _note_log_ranges(cls, data: Any, check: ModelWrapValidatorHandler[Self]) -> Self:
+        experiment = check(data)
+        for key, values in (data.get("sweep", {}) if isinstance(data, dict) else {}).items():
+            if isinstance(values, dict) and values.get("scale") == "log":
+                experiment._log_ranges.add(key)
+        return experiment
+
+    def scale_of(self, setting: str) -> str:
+        """Return `log` for a log range, or for a list such as 1, 3, 10, 30, and else `linear`."""
+        if setting in self._log_ranges:
+            return "log"
+        values = self.sweep.get(setting, [])
+        if len(values) < 3 or not all(type(one) in (int, float) and one > 0 for one in values):
+            return "linear"
+        steps = [high / low for low, high in itertools.pairwise(sorted(set(values)))] or [1]
+        return "log" if min(steps) >= 2 and max(steps) <= 1.5 * min(steps) else "linear"
+
     def grid(self, seed: int = 0, solver: str = "auto") -> Grid:
         """Return the experiment's grid, in a study with this seed and this solver."""
         settings = {key: getattr(self, key) for key in Point.model_fields} | self._overrides()
+        settings |= {PARAMETERS + name: value for name, value in self.parameters.items()}
+        settings |= self._own_arguments()
         fixed = {key: value for key, value in settings.items() if key not in self.sweep}
         if "solver" in fixed:
             fixed["solver"] = self.solver or solver
@@ -294,6 +111,8 @@ class Experiment(Point):
     def check_points(self, grid: Grid) -> None:
         """Refuse a grid of this experiment if any of its points combines what is not supported."""
         check_effect(grid.points)
+        if not self.simulation and grid.points.all_values_of("design") != {"gaussian"}:
+            raise ValueError("design has no effect without a simulation")
         for point in grid.points:
             check_point(point, self.predictors, self.record)
 
@@ -304,6 +123,23 @@ class Experiment(Point):
         for key in given:
             check_setting(key)
         return {key: checked_value(key, value) for key, value in given.items()}
+
+    def _own_arguments(self) -> dict[str, tuple[str, ...]]:
+        """Return the names of what each function of the user's is passed."""
+        roles = {name: "predictor" for name in self.predictors if is_own(name)}
+        values = {name: [getattr(self, name)] for name in KIND_SETTINGS}
+        values |= {key: [value] for key, value in self._overrides().items()} | self.sweep
+        own_sweep = self.simulation.sweep if self.simulation else {}
+        for key, listed in (*values.items(), *own_sweep.items()):
+            if setting_of(key) in KIND_SETTINGS:
+                role = "features" if setting_of(key) == "features" else "covariance"
+                for value in listed:
+                    kinds = value if isinstance(value, tuple) else [value]
+                    roles |= {kind: role for kind in kinds if is_own(kind)}
+        swept = [key.removeprefix(PARAMETERS) for key in self.sweep if key.startswith(PARAMETERS)]
+        parameters = dict.fromkeys([*self.parameters, *swept])
+        given = {*self.model_fields_set, *self.sweep} & Point.model_fields.keys()
+        return arguments_by_function(roles, parameters, given)
 
     def _rows(self, sweep: dict[str, list[Any]], solver: str) -> list[Row]:
         if "solver" in sweep:
@@ -322,10 +158,15 @@ class Experiment(Point):
         # The size is checked before the values, so that a sweep that is too large fails at once.
         self._check_size(self.sweep)
         self._check_size(self.sweep | own_sweep)
-        _check_values(self.sweep, "sweep")
-        _check_values(own_sweep, "simulation.sweep")
+        check_values(self.sweep, "sweep")
+        check_values(own_sweep, "simulation.sweep")
         self.check_points(self.grid())
-        if "k" in self.sweep and not any(PREDICTORS[name].takes_width for name in self.predictors):
+        own = self._own_arguments()
+        take_k = [
+            "k" in own[name] if name in own else PREDICTORS[name].takes_width
+            for name in self.predictors
+        ]
+        if "k" in self.sweep and not any(take_k):
             takers = " and ".join(name for name in PREDICTORS if PREDICTORS[name].takes_width)
             raise ValueError(f"sweep: k affects only the predictors {takers}")
         return self
@@ -339,12 +180,3 @@ class Experiment(Point):
             raise ValueError(
                 f"sweep and repeats give {count:,} points; the limit is {MAX_POINTS:,}"
             )
-
-
-def _check_values(sweep: dict[str, list[Any]], where: str) -> None:
-    """Replace each swept value by the same in its setting's type."""
-    for setting, values in sweep.items():
-        try:
-            sweep[setting] = [checked_value(setting, value) for value in values]
-        except ValueError as error:
-            raise ValueError(f"{where}.{error}") from None

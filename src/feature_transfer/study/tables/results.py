@@ -11,6 +11,7 @@ A row is one number. Beside the settings of its point, it has these columns:
 import zipfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,6 @@ import numpy as np
 import pandas as pd
 
 from feature_transfer.errors import InputError
-
-#: An eigenvalue of B̂B̂ᵀ counts as non-zero above this share of the largest.
-NONZERO = 1e-3
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,8 @@ class Results:
         kept = np.ones(len(self.table), dtype=bool)
         for name, value in where.items():
             column = self.table[name]
-            if isinstance(value, float):  # pandas may read the last digit differently
-                kept &= np.isclose(pd.to_numeric(column, errors="coerce"), value, 1e-14, 0)
+            if isinstance(value, Real):  # pandas may read the last digit differently
+                kept &= np.isclose(pd.to_numeric(column, errors="coerce"), float(value), 1e-14, 0)
             elif value is None:
                 kept &= (column == self.table["p"]).to_numpy()
             else:
