@@ -215,3 +215,5 @@ def test_what_the_memory_cannot_hold_is_refused(monkeypatch):
         _ = problem.covariance
     with pytest.raises(ft.InputError, match="too large to simulate"):
         ft.simulate(problem, ft.Representation(problem.features), 2000)
+    with pytest.raises(ft.InputError, match="the search for eep at the width 20 and p = 5,000"):
+        ft.optimize(problem, 100, width=20)

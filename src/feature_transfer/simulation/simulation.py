@@ -96,6 +96,8 @@ class Simulation:
             columns += self.method.features.shape[1]
         if isinstance(self.space.basis, Tensor) or isinstance(self.to_test_rows, Tensor):
             columns += p
+        if not isinstance(self.design, str):
+            columns += np.shape(self.design)[0]
         return 2 * p * columns
 
     def errors(self, members: Sequence[Draws]) -> Errors:

@@ -34,6 +34,7 @@ def solve(optimisation: Optimisation) -> SolverResult:
 
 def _limited(optimisation: Optimisation, width: int) -> SolverResult:
     """Return the best local optimum. They are ranked by Theorem 3.3, not by their own searches."""
+    optimisation.check_room_for_search(width)
     results = limited_width.local_optima(optimisation, width)
     optimum, eta = optimisation.optimum, optimisation.space.eta
     can_reach_zero = optimum.value == 0 and width >= len(optimisation.signal.values)

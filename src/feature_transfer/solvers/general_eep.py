@@ -43,6 +43,7 @@ def search(optimisation: Optimisation, width: int) -> SolverResult:
     if not optimisation.keeps_structure(width):
         purpose = f"the search for eep at the width {width:,}"
         check_dense(optimisation.problem.p, purpose, optimisation.space.eta.device)
+    optimisation.check_room_for_search(width)
     return kernel_search.search(optimisation, list(_starts(optimisation, width)))
 
 

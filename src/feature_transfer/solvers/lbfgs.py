@@ -13,6 +13,8 @@ Function = Callable[[Tensor], tuple[float, Tensor]]
 
 #: A gradient that leaves the span of the earlier ones by less than this share lies in it.
 NEW_SHARE = 1e-12
+#: A basis gets room for this many vectors at a time. Most rounds need no more.
+GROWTH = 36
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,9 @@ class Span:
     card twice in each step for each step that it remembers.
     """
 
-    def __init__(self, like: Tensor, size: int) -> None:
-        self.basis, self.count = like.new_empty(min(size, like.numel()), like.numel()), 0
+    def __init__(self, like: Tensor, most: int) -> None:
+        self.size, self.count = min(most, like.numel()), 0
+        self.basis = like.new_empty(min(GROWTH, self.size), like.numel())
 
     def vector(self, coordinates: Tensor) -> Tensor:
         """Return the vector with these coordinates."""
@@ -50,10 +53,13 @@ class Span:
         rest = torch.addmv(vector, basis.T, along, alpha=-1)
         rest.addmv_(basis.T, basis @ rest, alpha=-1)  # Gram and Schmidt need a second pass
         known = torch.cat([along, rest.norm()[None]]).cpu()
-        if self.count < len(self.basis) and known[-1] > NEW_SHARE * known.norm():
+        if self.count < self.size and known[-1] > NEW_SHARE * known.norm():
+            if self.count == len(self.basis):
+                self.basis = rest.new_empty(self.count + GROWTH, len(rest))
+                self.basis[: self.count] = basis
             self.basis[self.count] = rest / known[-1]
             self.count += 1
-        return torch.cat([known[: self.count], known.new_zeros(len(self.basis) - self.count)])
+        return torch.cat([known[: self.count], known.new_zeros(self.size - self.count)])
 
 
 def descend(function: Function, start: Tensor, steps: int, tolerance: float) -> Descent:

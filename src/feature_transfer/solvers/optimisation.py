@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from feature_transfer.model.limits import check_memory
 from feature_transfer.model.linalg import MAX_GRAM_SPREAD, Eigenpairs, gram_eigh
 from feature_transfer.model.problem import Problem, Whitened
 from feature_transfer.model.representation import Representation
@@ -17,6 +18,9 @@ from feature_transfer.solvers.water_filling import (
     best_spectrum,
     best_spectrum_with_ridge,
 )
+
+#: A search holds at least this many copies of its h×k variables, most of them for L-BFGS.
+SEARCH_COPIES = 30
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,11 @@ class Optimisation:
             and (each.space.shift is None or each.space.shift.is_diagonal)
             for each in self.settings
         )
+
+    def check_room_for_search(self, width: int) -> None:
+        """Refuse a search for this many columns that the memory cannot hold."""
+        needs = f"the search for eep at the width {width:,} and p = {self.problem.p:,} is too large"
+        check_memory(SEARCH_COPIES * self.space.rank * width, needs, self.space.eta.device)
 
     @cached_property
     def signal(self) -> Eigenpairs:

@@ -42,18 +42,18 @@ class Block:
         """
         alike: dict[tuple[int, bool], list[Curve]] = {}
         for curve in self.curves:
-            alike.setdefault((seed_of(curve.case.problem), _has_fixed_tasks(curve)), []).append(
-                curve
-            )
+            designs = seed_of(curve.case.problem), _has_fixed_tasks(curve)
+            alike.setdefault(designs, []).append(curve)
         for curves in alike.values():
             waiting: dict[Curve, list[Simulation]] = {}
+            held = 0
             for curve in curves:
                 choice = choice_for(curve.case, solutions)
                 waiting[curve] = list(self._simulations(curve, problems, choice))
-                held = sum(each.numbers_held for own in waiting.values() for each in own)
+                held += sum(each.numbers_held for each in waiting[curve])
                 if held > MAX_WAITING_NUMBERS or curve is curves[-1]:
                     yield from self._together(waiting)
-                    waiting = {}
+                    waiting, held = {}, 0
 
     def _together(
         self, waiting: dict[Curve, list[Simulation]]
