@@ -25,9 +25,9 @@ FAULTS = {
     "sweep.rho: Input should be less than 1": {"sweep": {"rho": [0.5, 1]}},
     "n_pre is 200 and p is 200": {"prior": "ols", "n_pre": 200},
     "a number is needed": {"n": True},
-    "experiments.a.p: Input should be less than or equal to 50000": {"p": 10**9},
+    "experiments.a.p: Input should be less than or equal to 1000000": {"p": 10**9},
     "the limit is 100,000": {"sweep": {it: {"from": 1, "to": 9999, "points": 9999} for it in "nq"}},
-    "experiments.a.covariance: Input should be 'wishart', 'ar'": {"covariance": "spiked"},
+    "experiments.a.covariance: Input should be 'wishart', 'ar'": {"covariance": "spiky"},
     "sweep.weights: at least one must be positive": {"sweep": {"weights": [[0, 0, 0]]}},
     "experiments.a: one rule would need 200,000 jobs": {
         "solver": "adam",

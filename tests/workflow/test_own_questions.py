@@ -316,7 +316,8 @@ def test_own_predictors_lie_between_rp_and_eep(tmp_path):
 
 
 def test_a_scaling_law_at_p_100_000_stores_nothing_that_is_dense(tmp_path):
-    less = "experiments={scaling: {q: 4, sweep: {n: {points: 4}}, simulation: {designs: 4, sweep: {n: [10]}}}}"
+    simulation = "simulation: {designs: 4, sweep: {n: [10]}}"
+    less = "experiments={scaling: {q: 4, sweep: {n: {points: 4}}, " + simulation + "}}"
     found = example("scaling_law", tmp_path, "--config", less)["scaling"]
     bias = found.table.query("predictor == 'rp' and source == 'theory' and quantity == 'bias'")
     slope = np.polyfit(np.log(bias["n"]), np.log(bias["value"]), 1)[0]

@@ -41,7 +41,6 @@ rule figure:
             "study/tables",
             "study/plots",
             "solvers/predictors.py",
-            "model/kinds.py",
         ),
         versions=lambda wildcards: versions(
             figure_environment(wildcards), "numpy", "pandas", "matplotlib"

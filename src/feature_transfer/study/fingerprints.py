@@ -8,8 +8,8 @@ from feature_transfer.errors import InputError
 from feature_transfer.study.encoding import to_json
 
 PACKAGE = Path(__file__).resolve().parents[1]
-#: The modules at the top of the package that every job may load.
-SHARED_MODULES = ("errors.py", "files.py")
+#: The modules that every job may load.
+SHARED_MODULES = ("errors.py", "files.py", "model/kinds.py")
 
 
 def digest(value: object) -> str:
