@@ -6,6 +6,7 @@ from feature_transfer.study.config.styles import STYLE_SUFFIX
 from feature_transfer.study.encoding import to_json
 from feature_transfer.study.own_code import files_of_function
 from feature_transfer.study.planning import resources as costs
+from feature_transfer.study.planning.cost import CORE_SPEED, Cost, in_turn
 
 
 def part(wildcards):
@@ -194,7 +195,7 @@ def predict_cost(wildcards):
 
 
 def small_cost(wildcards):
-    return costs.Cost()
+    return Cost()
 
 
 def threads_for(cost):
@@ -219,7 +220,7 @@ def minutes_for(cost):
 def longest_first(wildcards):
     """Return a job's priority. Long parts go first, so that no core waits for one at the end."""
     chain = [cost(wildcards) for cost in (upstream_cost, optimize_cost, simulate_cost)]
-    return round(costs.in_turn(chain).operations / costs.CORE_SPEED)
+    return round(in_turn(chain).operations / CORE_SPEED)
 
 
 def always_light(cost):

@@ -3,7 +3,6 @@
 Every cell stays text here, so that an id such as 007 can be written back as it was.
 """
 
-import _csv
 import codecs
 import csv
 import io
@@ -13,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -71,7 +71,8 @@ def read_delimited(path: Path, layout: Layout, wanted: Sequence[str]) -> Source:
     return Source(names, lambda: _batches(path, dialect), notation, is_sheet=True)
 
 
-def _rows(lines: list[str], separator: str) -> "_csv.Reader":
+def _rows(lines: list[str], separator: str) -> Any:
+    """Return a reader of the lines' cells."""
     return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
 
 

@@ -20,7 +20,7 @@ from feature_transfer.study.fingerprints import digest
 from feature_transfer.study.grid import FILE_SETTINGS, KIND_SETTINGS, Grid, Points, Row
 from feature_transfer.study.own_code import files_of_function
 from feature_transfer.study.planning import resources
-from feature_transfer.study.planning.resources import Cost
+from feature_transfer.study.planning.cost import Cost
 
 #: Above this many operations, work is split: by repeat, by problem, then by blocks of designs.
 JOB_OPERATIONS = 1e13
