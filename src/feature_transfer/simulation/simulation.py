@@ -117,7 +117,7 @@ class Simulation:
         offsets = None if self.offsets is None else of_tasks(self.offsets)
         for draws in members:
             for n, signal, noise in self._whitened_errors(targets, task_draws, draws):
-                if self.to_test_rows is None:
+                if self.to_test_rows is None or offsets is None:
                     yield n, signal, noise
                 else:
                     yield n, self.to_test_rows @ signal + offsets, self.to_test_rows @ noise
