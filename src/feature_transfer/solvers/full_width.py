@@ -1,17 +1,14 @@
 """The end-to-end predictor (EEP) at full width, in closed form."""
 
-from dataclasses import replace
-
 import torch
 from torch import Tensor
 
 from feature_transfer.model.linalg import MAX_GRAM_SPREAD, Eigenpairs, gram_eigh, identity
-from feature_transfer.model.representation import Kernel, from_diagonal, from_eigenpairs
-from feature_transfer.model.risk import Risk
+from feature_transfer.model.representation import from_diagonal, from_eigenpairs
+from feature_transfer.model.risk import Risk, risk_from_parts
 from feature_transfer.model.structure import PermutedDiagonal
 from feature_transfer.solvers.optimisation import Optimisation, SolverResult
-from feature_transfer.theory.asymptotics import risk_of
-from feature_transfer.theory.kernels import DecomposedKernel
+from feature_transfer.theory.fixed_point import variance_factor
 
 
 def solve(optimisation: Optimisation) -> SolverResult:
@@ -26,9 +23,9 @@ def solve(optimisation: Optimisation) -> SolverResult:
     values, vectors = gram_eigh(factor, diagonal)
     representation = from_eigenpairs(values, space.basis @ vectors, penalty)
     # Where K's spread is wider, B̂ may differ from it by more than rounding, and is scored itself.
-    if space.worst or values[0] > MAX_GRAM_SPREAD * values[-1]:
-        return SolverResult(representation)
-    return SolverResult(representation, risk=_average_risk(optimisation))
+    if _has_the_simplest_form(optimisation) and values[0] < MAX_GRAM_SPREAD * values[-1]:
+        return SolverResult(representation, risk=_average_risk(optimisation))
+    return SolverResult(representation)
 
 
 def top_of_kernel(optimisation: Optimisation, count: int) -> Eigenpairs:
@@ -53,7 +50,7 @@ def _optimal_kernel(optimisation: Optimisation) -> tuple[Tensor, Tensor]:
     """Return d and E, with K = diag(d) + EEᵀ in Σ's eigenbasis. RᵀKR shares C's eigenvectors."""
     eta, t = optimisation.space.eta, optimisation.optimum.t
     objective, space = optimisation.objective, optimisation.space
-    if objective.is_risk and objective.on_factor > 0 and not space.worst:  # A ∝ C + δI
+    if _has_the_simplest_form(optimisation):
         delta = objective.on_factor / objective.on_bias / (space.rank - optimisation.n)
         scale = t[0] / (optimisation.strengths[:1].sum() + delta)
         return scale * delta / eta, space.tasks * (scale / eta).sqrt()[:, None]
@@ -62,9 +59,15 @@ def _optimal_kernel(optimisation: Optimisation) -> tuple[Tensor, Tensor]:
     return t[-1] / eta, vectors * excess.sqrt() / eta.sqrt()[:, None]
 
 
+def _has_the_simplest_form(optimisation: Optimisation) -> bool:
+    """Return whether the objective is the average risk with some noise, for which A ∝ C + δI."""
+    objective = optimisation.objective
+    return objective.is_risk and objective.on_factor > 0 and not optimisation.space.worst
+
+
 def _average_risk(optimisation: Optimisation) -> Risk[float]:
-    """Return the best kernel's risk, from the eigenvalues that it and C have in their one basis."""
-    t, c = optimisation.optimum.t, optimisation.strengths
-    tasks = torch.cat([c, c.new_zeros(len(t) - len(c))]).sqrt()[:, None]
-    space = replace(optimisation.space, tasks=tasks)
-    return risk_of(DecomposedKernel(space, Kernel(t, tasks[:, :0]), None), optimisation.n, 0.0)
+    """Return the risk of A ∝ C + δI, from the eigenvalues that A and C have in their one basis."""
+    x, c = 1 / (1 + optimisation.optimum.t), optimisation.strengths
+    bias, factor = torch.stack([x[: len(c)] ** 2 @ c, variance_factor(x)]).tolist()
+    noise = factor * optimisation.space.noise_variance
+    return risk_from_parts(optimisation.n, [bias], [factor * bias], [noise])

@@ -71,7 +71,9 @@ class Round:
         slope = d * (d - 1)
         self.D, self.slope_of_D = V.T * d @ V, V.T * slope @ V
         self.trace, self.slope_of_trace = torch.stack([d.sum(), slope.sum()]).tolist()
-        self.value, m, *_ = self._evaluate(0.0, N)
+        self.first = self._evaluate(0.0, N)
+        self.value, m, *_ = self.first
+        self.origin = N.new_zeros(1 + N.numel())
         # The curvature is that of `preconditioner.py`.
         gamma, self.Q = column_axes(N, m.sqrt()[:, None] * N)
         self.weights = (3 * (m[:, None] + gamma)).rsqrt()
@@ -79,8 +81,9 @@ class Round:
 
     def run(self) -> tuple[float, Tensor, bool]:
         """Return κ and N at the lowest point, and whether the round gained too little to go on."""
-        tolerance, origin = TOLERANCE * self.value, self.N.new_zeros(1 + self.N.numel())
-        descent = descend(self._value_and_gradient, origin, STEPS_IN_A_ROUND, tolerance / PATIENCE)
+        tolerance = TOLERANCE * self.value
+        least_gain = tolerance / PATIENCE
+        descent = descend(self._value_and_gradient, self.origin, STEPS_IN_A_ROUND, least_gain)
         step, N = self._moved(descent.point)
         kappa = self.kappa * math.exp(step)
         scale = self._squared_scale(float((1 / (1 + kappa * self.eta)).sum()), N) ** 0.5
@@ -92,7 +95,10 @@ class Round:
         return self.on_kappa * float(variables[0]), N
 
     def _value_and_gradient(self, variables: Tensor) -> tuple[float, Tensor]:
-        value, _, by_step, by_N = self._evaluate(*self._moved(variables))
+        is_first = variables is self.origin
+        value, _, by_step, by_N = (
+            self.first if is_first else self._evaluate(*self._moved(variables))
+        )
         by_variables = (by_N @ self.Q).mul_(self.weights).flatten()
         return value, torch.cat([self.on_kappa * by_step[None], by_variables])
 

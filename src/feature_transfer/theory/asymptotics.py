@@ -7,7 +7,7 @@ from feature_transfer.model.inputs import SampleSizes, as_nonnegative, as_sample
 from feature_transfer.model.problem import Problem, Whitened
 from feature_transfer.model.representation import Representation
 from feature_transfer.model.risk import Risk, risk_from_parts
-from feature_transfer.theory.kernels import DecomposedKernel, ThinKernel, analysed, times
+from feature_transfer.theory.kernels import analysed, times
 
 
 def asymptotic_risk(
@@ -42,13 +42,9 @@ def whitened_risk(
     space: Whitened, representation: Representation, n: SampleSizes, ridge: float = 0.0
 ) -> Risk:
     """Return `asymptotic_risk` for a problem that is whitened already."""
-    return risk_of(analysed(space, representation), n, ridge)
-
-
-def risk_of(kernel: DecomposedKernel | ThinKernel, n: SampleSizes, ridge: float) -> Risk:
-    """Return `asymptotic_risk` for a kernel that is analysed already."""
-    parts = kernel.parts(kernel.t.new_tensor(as_sample_sizes(n)), ridge)
-    noise = times(parts.factor, torch.full_like(parts.factor, kernel.space.noise_variance))
+    sizes = space.eta.new_tensor(as_sample_sizes(n))
+    parts = analysed(space, representation).parts(sizes, ridge)
+    noise = times(parts.factor, torch.full_like(parts.factor, space.noise_variance))
     return risk_from_parts(n, *torch.stack([parts.bias, parts.data_variance, noise]).tolist())
 
 
