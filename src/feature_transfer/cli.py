@@ -106,7 +106,12 @@ def _shipped_if_absent(argument: str, root: Path) -> str:
 
 def _examples(root: Path) -> list[Path]:
     folders = (root / "config", root / "profiles" / "slurm")
-    return sorted(path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return sorted(
+        path
+        for folder in folders
+        for path in folder.rglob("*")
+        if path.is_file() and path.suffix != ".pyc"
+    )
 
 
 def _copy_examples(root: Path) -> None:

@@ -1,9 +1,13 @@
 import json
 import os
 import re
+import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
+import yaml
+from problems import shops
 from running import ROOT, SMALL, Study, call
 
 pytestmark = pytest.mark.deployment
@@ -55,3 +59,19 @@ def test_the_cuda_environment_solves_to_a_cuda_build(tmp_path):
     environment = os.environ | {"CONDA_OVERRIDE_CUDA": "12.9"}
     output = call([*command, ROOT / "envs/torch-cuda.yaml"], tmp_path, env=environment)
     assert re.search(r"pytorch-2\.10\.0-cuda", output), output
+
+
+def test_own_code_and_a_workbook_work_under_conda(tmp_path, bare_launcher):
+    shutil.copytree(ROOT / "config", tmp_path / "config")
+    config = yaml.safe_load((ROOT / "config/examples/own_code.yaml").read_text("utf-8"))
+    table = shops(count=6, rows=20)
+    table.to_excel(tmp_path / "shops.xlsx", index=False)
+    dataset = {"file": "shops.xlsx", "task": "shop", "targets": "sales", "predict": True}
+    study = Study(
+        tmp_path, **config, datasets={"shops": dataset | {"n": 5, "draws": 1, "folds": 2}}
+    )
+    study.program = bare_launcher
+    study.run("--sdm", "conda", "--conda-prefix", ROOT / ".ci/tools/envs")
+    assert (tmp_path / "figures/study/spectra.pdf").is_file()
+    predictions = pd.read_csv(tmp_path / "results/study/datasets/shops/predictions.csv")
+    assert predictions["prediction"].corr(table["sales"]) > 0.9

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from problems import shops
 from running import Study, call, copy_checkout
 
 pytestmark = pytest.mark.deployment
@@ -35,5 +36,9 @@ def test_the_installed_command_runs_in_any_folder(tmp_path, source, reference):
     pd.testing.assert_series_equal(study.values(), reference)
     assert (study.folder / "figures/study/small.pdf").is_file()
     assert "figures/figure_8.pdf" in call([*study.program, "-n"], study.folder)
+    shops(count=4, rows=12).to_csv(study.folder / "shops.csv", index=False)
+    columns = ["--task", "shop", "--targets", "sales"]
+    assert "Wrote" in call([*study.program, "predict", "shops.csv", *columns], study.folder)
     call([*study.program, "--init"], study.folder)
+    call([*study.program, "--configfile", "config/examples/own_code.yaml", "-n"], study.folder)
     assert Path(study.folder, "profiles/slurm/config.yaml").is_file()

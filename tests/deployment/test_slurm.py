@@ -75,3 +75,22 @@ def test_a_retry_gets_twice_the_memory_and_time(tmp_path, slurm):
         assert int(re.search(amount, second[field])[0]) == 2 * int(
             re.search(amount, first[field])[0]
         )
+
+
+def test_a_queued_job_runs_the_users_own_predictor(tmp_path, slurm):
+    (tmp_path / "mine.py").write_text(
+        "import os, feature_transfer as ft\n"
+        "def same(problem, n, scale):\n"
+        "    assert os.getenv('SLURM_JOB_ID')\n"
+        "    return ft.Representation(scale * problem.features)\n"
+    )
+    experiment = {
+        "p": 8,
+        "n": 4,
+        "predictors": ["oracle", "mine.py:same"],
+        "parameters": {"scale": 1},
+    }
+    study = Study(tmp_path, experiments={"small": experiment})
+    study.run(*ON_SLURM, cores=None, env=slurm)
+    risks = study.values().xs("total", level="quantity")
+    assert len(risks) == 2 and risks.iloc[1] == pytest.approx(risks.iloc[0])
