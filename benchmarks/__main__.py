@@ -11,7 +11,7 @@ import torch
 
 SUITES = {
     "speed": ["solvers", "extensions", "simulation", "pretraining", "workflow"],
-    "scale": ["scale", "streaming", "commands"],
+    "scale": ["scale", "structure", "streaming", "commands"],
 }
 PARTS = [*(part for parts in SUITES.values() for part in parts), "accuracy", "raw_tables"]
 

@@ -30,6 +30,8 @@ from feature_transfer.study.planning.cost import Cost, in_turn
 
 #: From this p, and this multiple of the columns, work on a diagonal Σ is planned as linear in p.
 LINEAR_FROM, LINEAR_RATIO = 3000, 20
+#: The numbers that a simulation keeps so that its cases can share their designs.
+KEPT_DRAWS = 7e7
 #: Points that agree on these settings cost the same, but for their sample sizes.
 COST_SETTINGS = {"p", "q", "m", "k", "covariance", "features", *FILE_SETTINGS}
 COST_SETTINGS |= {"objective", "score", "solver", "prior", "ridge", "outside", "random_features"}
@@ -212,12 +214,12 @@ def _block_cost(alike: AlikeCases, designs: int, tasks: int) -> Cost:
     if _is_linear(point, alike.predictor):
         columns = q + (point["k"] or 0) + (sizes + 2) * tasks
         for_each_design = rows * p * (2 * rows + 6 * columns + 300)
-        return Cost(designs * for_each_design, p * (6 * rows + 8 * columns) + 3e7, rows)
+        return Cost(designs * for_each_design, p * (6 * rows + 8 * columns) + KEPT_DRAWS, rows)
     width = max(p, point["k"] or 0)
     fits = sizes * (12 * tasks + 30) * rows * p + 2 * tasks * p * q
     for_each_design = 3 * rows * width * p + rows * rows * p + 300 * rows * width + fits
     decompositions = 1 + sizes if score == "worst" else 1  # each n has a worst task to find
-    numbers = 14 * p * width + 4 * (p + q) * q + (sizes + 12) * p * tasks + 3e7
+    numbers = 14 * p * width + 4 * (p + q) * q + (sizes + 12) * p * tasks + KEPT_DRAWS
     if draws_every_row:  # otherwise p rows stand for any more
         numbers += 6 * rows * (rows + p)
     return Cost(decompositions * 30 * p**3 + designs * for_each_design, numbers, p)
