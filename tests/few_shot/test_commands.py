@@ -14,6 +14,7 @@ from running import ROOT, Study, call
 import feature_transfer as ft
 from feature_transfer import own_data
 from feature_transfer.data import source, writing
+from feature_transfer.few_shot import prediction
 
 COMMAND = [sys.executable, "-m", "feature_transfer.cli"]
 COLUMNS = ["--task", "shop", "--targets", "sales"]
@@ -91,6 +92,16 @@ def test_a_failure_while_writing_leaves_no_file(folder, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         predict(folder, "my shops.csv", "out.csv")
     assert set(folder.iterdir()) == before
+
+
+def test_a_table_that_grows_meanwhile_gets_no_mispaired_predictions(folder, monkeypatch):
+    def grow(*_):
+        SHOPS[:3].to_csv("my shops.csv", index=False, header=False, mode="a")
+
+    monkeypatch.setattr(prediction, "_check_and_log", grow)
+    with pytest.raises(ft.InputError, match="changed during the work"):
+        predict(folder, "my shops.csv", "out.csv")
+    assert not (folder / "out.csv").exists()
 
 
 def test_no_output_replaces_an_input(folder):

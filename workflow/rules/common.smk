@@ -46,13 +46,13 @@ def offer_as_default_target(target):
 
 
 def check_memory():
-    """Refuse a job that this machine cannot hold. A rule asks for half as much again as it needs."""
+    """Refuse an experiment that this machine cannot hold. A rule asks for 1.5 times its need."""
     there = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 1e6
     for job in workflow.dag.needrun_jobs():
         needed = job.resources.get("mem_mb", 0) / 1.5
-        if workflow.local_exec and needed > there:
+        if workflow.local_exec and "part" in job.wildcards.keys() and needed > there:
             refuse(
-                f"{next(iter(job.wildcards), '')}: the rule {job.rule.name} needs about "
+                f"experiments.{job.wildcards.experiment}: the rule {job.rule.name} needs about "
                 f"{needed / 1000:,.0f} GB, but this machine has {there / 1000:,.0f} GB. Lower p, "
                 "take a diagonal Σ, or run on a cluster."
             )

@@ -8,6 +8,7 @@ are ever in memory.
 import logging
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,7 +84,8 @@ def predictions(
     """Yield each batch of the table, with the values of its `result_names`."""
     with tempfile.TemporaryFile() as file:
         shelf = Shelf(file)
-        pieces, rows = _shelved(prior, table, shelf)
+        pieces, lengths = _shelved(prior, table, shelf)
+        rows = sum(lengths)
         names = table.task_names or [name for name in pieces if name is not None]
         check_spelling(names if table.is_long else [])
         labelled = read_labels(table) if labelled is None else labelled
@@ -92,7 +94,9 @@ def predictions(
         with progress_bar("predicting", "values", rows * len(table.label_names)) as bar:
             results = _predicted(prior, tasks, pieces, shelf, level, bar.update)
         with progress_bar("writing", "rows", rows) as bar:
-            for number, batch in enumerate(table.source.batches()):
+            for number, (batch, length) in enumerate(zip_longest(table.source.batches(), lengths)):
+                if batch is None or len(batch) != length:
+                    raise InputError(f"{table.source.path} changed during the work. Run it again.")
                 values = np.empty((len(batch), len(table.label_names), len(RESULTS)))
                 for ticket in results[number]:
                     places, columns, block = shelf.get(ticket)
@@ -103,11 +107,11 @@ def predictions(
 
 def _shelved(
     prior: Prior, table: Table, shelf: Shelf
-) -> tuple[dict[str | None, list[_Piece]], int]:
-    """Return where each task's rows were put, and how many rows there are."""
+) -> tuple[dict[str | None, list[_Piece]], list[int]]:
+    """Return where each task's rows were put, and how many rows each batch has."""
     pieces: dict[str | None, list[_Piece]] = {}
     unseen: dict[str, str] = {}
-    columns, rows = list(zip(table.encoding.columns, table.features, strict=True)), 0
+    columns, lengths = list(zip(table.encoding.columns, table.features, strict=True)), []
     with progress_bar("reading", "rows") as bar:
         for number, (batch, by_task) in enumerate(table.pieces()):
             for places, chunk in by_task:
@@ -121,12 +125,12 @@ def _shelved(
             if number == 0:
                 first_rows = np.concatenate([chunk.features for _, chunk in by_task])[:1000]
                 warn_if_rescaled(torch.tensor(first_rows), prior.geometry)
-            rows += len(batch)
+            lengths.append(len(batch))
             bar.update(len(batch))
     if unseen:
         examples = listed([f"{name}: {category}" for name, category in unseen.items()])
         log.info("Categories that pretraining did not see count as average, such as %s.", examples)
-    return pieces, rows
+    return pieces, lengths
 
 
 def _check_and_log(prior: Prior, tasks: Tasks, rows: int) -> None:
