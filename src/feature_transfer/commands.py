@@ -90,17 +90,19 @@ def run(command: str, arguments: list[str]) -> None:
     options = vars(parser_for(command).parse_args(arguments))
     _print_notes()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that no partial file stays
+    status = 0
     try:
         from feature_transfer import own_data
 
         getattr(own_data, command)(**options)
     except (InputError, OSError) as error:
-        sys.exit(f"Error: {error}")
+        print(f"Error: {error}", file=sys.stderr, flush=True)
+        status = 1
     except KeyboardInterrupt:
-        print("Stopped.", file=sys.stderr)
-        sys.exit(130)
-    sys.stdout.flush()
-    os._exit(0)  # unloading torch would take half a second
+        print("Stopped.", file=sys.stderr, flush=True)
+        status = 130
+    # Unloading torch would take half a second, and Arrow's reading threads may still be at work.
+    os._exit(status)
 
 
 class _Notes(logging.Handler):

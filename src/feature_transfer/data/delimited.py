@@ -35,7 +35,7 @@ log = logging.getLogger(__name__)
 #: The decimal mark and the presence of row names are judged on about this many characters.
 HEAD_SIZE = 200_000
 #: The bytes that are parsed at a time. A row must fit into them.
-BLOCK_SIZE = 2**21
+BLOCK_SIZE = 2**22
 STRAY_QUOTE = 'A stray " may have joined several rows: close it, or remove it.'
 
 

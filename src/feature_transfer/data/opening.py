@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 #: The kinds of the columns are judged on at most this many rows and values, spread evenly.
 SURVEY_ROWS = 50_000
 SURVEY_ENTRIES = 2_000_000
+#: The sample's pieces are joined when there are more, as each has an overhead for every column.
+MOST_PIECES = 8
 GOLDEN_RATIO = 0.6180339887498949
 #: These marks for a gap can also be the name of a task, such as Namibia's or a control group's.
 ALSO_NAMES = ("NA", "None")
@@ -122,12 +124,20 @@ def _sample_of(source: Source) -> tuple[Batch, int]:
         ranks = ranks_from(rows, len(batch))
         rows += len(batch)
         kept.append((batch.keeping(ranks < share), ranks[ranks < share]))
-        while rows * share > most_rows:
-            share /= 2
-            kept = [(part.keeping(own < share), own[own < share]) for part, own in kept]
+        if rows * share > most_rows or len(kept) > MOST_PIECES:
+            while rows * share > most_rows:
+                share /= 2
+            kept = [_as_one(kept, share)]
     if not kept:
         return Batch.of([], np.zeros(0)), 0
-    return Batch.joined([part for part, _ in kept]), rows
+    return _as_one(kept, share)[0], rows
+
+
+def _as_one(pieces: list[tuple[Batch, np.ndarray]], share: float) -> tuple[Batch, np.ndarray]:
+    """Return the pieces' rows whose ranks lie below the share, in one piece, with those ranks."""
+    ranks = np.concatenate([own for _, own in pieces])
+    batch = Batch.joined([piece for piece, _ in pieces]).keeping(ranks < share)
+    return Batch(batch.cells.combine_chunks(), batch.row_names), ranks[ranks < share]
 
 
 def _without_features(
