@@ -32,6 +32,11 @@ def file_of(function: str) -> str:
     return function.rpartition(":")[0]
 
 
+def name_of(function: str) -> str:
+    """Return what follows the path in `file.py:function`. Any other name stays as it is."""
+    return function.rpartition(":")[2]
+
+
 def signature_of(function: str, by_place: tuple[str, ...]) -> Signature:
     """Return a function's signature. `by_place` names what its first arguments stand for."""
     arguments = _definition(function).args
@@ -64,7 +69,7 @@ def files_of_function(function: str) -> list[str]:
 
 def call(function: str, *by_place: Any, **by_name: Any) -> Any:
     """Return what the function does. An exception becomes a message with the user's own lines."""
-    path, _, name = function.rpartition(":")
+    path, name = file_of(function), name_of(function)
     with _pointing_into(function):
         return getattr(_module(Path(path).resolve(), Path(path).read_bytes()), name)(
             *by_place, **by_name
@@ -73,12 +78,12 @@ def call(function: str, *by_place: Any, **by_name: Any) -> Any:
 
 def seed_for(function: str, seed: int) -> int:
     """Return the seed of a user's function. It is its own, and small enough for any library."""
-    return zlib.crc32(f"{function.rpartition(':')[2]} {seed}".encode())
+    return zlib.crc32(f"{name_of(function)} {seed}".encode())
 
 
 def fault_in(function: str, fault: str) -> InputError:
     """Return an error about a function as a whole, at the line of its definition."""
-    path, _, name = function.rpartition(":")
+    path, name = file_of(function), name_of(function)
     return InputError(f"{path}, line {_definition(function).lineno}: {name} {fault}")
 
 
@@ -93,7 +98,7 @@ def _syntax(path: Path) -> ast.Module:
 
 
 def _definition(function: str) -> ast.FunctionDef:
-    path, _, name = function.rpartition(":")
+    path, name = file_of(function), name_of(function)
     body = _syntax(Path(path)).body
     defined = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
     if name not in defined:

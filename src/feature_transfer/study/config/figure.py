@@ -15,6 +15,7 @@ from feature_transfer.study.config.parameters import Parameters, arguments_by_fu
 from feature_transfer.study.config.styles import Size, Style
 from feature_transfer.study.config.sweeps import check_setting, checked_value
 from feature_transfer.study.grid import Grid, Points
+from feature_transfer.study.own_code import name_of
 from feature_transfer.study.plots.kinds import (
     AXIS_KEYS,
     KINDS,
@@ -87,7 +88,7 @@ class Panel(Settings):
         if self.compare is None:
             return None
         spellings = {name: name for name in grid.predictors}
-        spellings = {name.rpartition(":")[2]: name for name in grid.predictors} | spellings
+        spellings = {name_of(name): name for name in grid.predictors} | spellings
         for first, second, sign in product(spellings, spellings, "/-"):
             if first != second and re.fullmatch(
                 f"{re.escape(first)} *{sign} *{re.escape(second)}", self.compare

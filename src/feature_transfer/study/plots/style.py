@@ -9,6 +9,7 @@ from typing import Any
 from feature_transfer.model.kinds import is_own
 from feature_transfer.solvers.predictors import BEST, PREDICTORS
 from feature_transfer.study.grid import CHOSEN_FOR, ITS_OWN, PARAMETERS, SCORED_ON, setting_of
+from feature_transfer.study.own_code import name_of
 
 #: A figure spans a journal's text width, in inches.
 WIDTH = 7.0
@@ -75,7 +76,7 @@ SPARE_LOOKS = [
 def own_looks(predictors: Iterable[str]) -> Iterator[None]:
     """Give each of these that is a function of the user's an entry in LOOKS, within the block."""
     own = [name for name in predictors if is_own(name)]
-    functions = [name.rpartition(":")[2] for name in own]
+    functions = [name_of(name) for name in own]
     for name, function, look in zip(own, functions, cycle(SPARE_LOOKS), strict=False):
         label = function.strip("_").replace("_", " ") if functions.count(function) == 1 else name
         LOOKS[name] = Look(plain(label), *look)
@@ -146,7 +147,7 @@ def value_label(name: str, value: float | str) -> str:
     if name == "ridge" and value != BEST:  # beside `best`, a table holds its numbers as text
         value = float(value)
     if is_own(value):
-        value = str(value).rpartition(":")[2]
+        value = name_of(str(value))
     if isinstance(value, str):
         return f"{setting_label(name)}: {plain(value)}"
     return f"{setting_label(name)} = {value:g}"
